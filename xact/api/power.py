@@ -1,0 +1,3 @@
+"""Public functions."""
+
+__all__: list[str] = []

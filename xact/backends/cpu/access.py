@@ -1,0 +1,110 @@
+"""Moving one vector between an operand and registers, at any stride and for any number of live lanes.
+
+Every case feeds the same arithmetic, so a result cannot depend on its position or layout.
+"""
+
+import numpy as np
+from llvmlite import ir
+
+from xact.backends.cpu.vector import VectorLowering
+from xact.backends.llvm.code import I8, I32, VOID, Variable, Word
+from xact.backends.llvm.lower import scalar_type, suffix
+from xact.dtypes import BOOL
+
+
+class Access:
+    """Loads and stores for an operand whose lanes lie `stride` bytes apart."""
+
+    def __init__(self, lowering: VectorLowering, dtype: np.dtype, stride: Word | int) -> None:
+        self.lowering, self.code, self.builder = lowering, lowering.code, lowering.builder
+        self.dtype, self.lanes, self.stride = dtype, lowering.lanes, lowering.code.word(stride)
+        self.item = I8 if dtype == BOOL else scalar_type(dtype)
+        self.vector = lowering.widen(self.item)
+        self.n_bytes = self.lanes * dtype.itemsize
+        self.is_dense = self.stride == dtype.itemsize
+        self.is_masked = lowering.target.has_masked_access(dtype.itemsize)
+        # Comparing the live lanes with this one word decides for the plain load or store.
+        self.plain_count = self.is_dense.choose(self.lanes, -1)
+        self.staging = self.code.scratch(self.n_bytes)
+
+    def load(self, address: Word, count: Word) -> ir.Value:
+        """`count` values from `address`; the other lanes are arbitrary, and their memory is not touched."""
+        code, result = self.code, Variable(self.code, self.vector)
+        with code.either(count == self.plain_count, likely=True) as (plain, other):
+            with plain:
+                result.set(address.load(self.vector))
+            with other, code.either(self.stride == 0) as (repeated, distinct):
+                with repeated:
+                    result.set(self.lowering.splat(address.load(self.item)))
+                with distinct:
+                    self._load_partly(address, count, result)
+        return self._from_memory(result.get())
+
+    def load_repeated(self, address: Word) -> ir.Value:
+        """The one value at `address` in every lane."""
+        return self._from_memory(self.lowering.splat(address.load(self.item)))
+
+    def _from_memory(self, vector: ir.Value) -> ir.Value:
+        return self.builder.icmp_unsigned("!=", vector, self.vector(None)) if self.dtype == BOOL else vector
+
+    def _load_partly(self, address: Word, count: Word, result: Variable) -> None:
+        # Idle lanes repeat the first value, so that they cannot send the vector down a rare path.
+        filler = self.lowering.splat(address.load(self.item))
+        with self.code.either(self.is_dense & self.is_masked) as (masked, staged):
+            with masked:
+                if self.is_masked:
+                    name = f"llvm.masked.load.{suffix(self.vector)}.p0"
+                    args = address.pointer(self.vector), self.live(count), filler
+                    result.set(self.code.intrinsic(name, self.vector, *args))
+            with staged:
+                self.staging.store(filler)
+                self._copy(address, self.stride, self.staging, self.dtype.itemsize, count)
+                result.set(self.staging.load(self.vector))
+
+    def store(self, address: Word, count: Word, value: ir.Value, streaming: Word | None = None) -> None:
+        """Write `count` lanes. With `streaming` true, aligned vectors bypass the cache."""
+        code = self.code
+        value = self.to_memory(value)
+        with code.either(count == self.plain_count, likely=True) as (plain, other):
+            with plain:
+                self._store_whole(address, value, streaming)
+            with other, code.either(self.is_dense & self.is_masked) as (masked, staged):
+                with masked:
+                    if self.is_masked:
+                        name = f"llvm.masked.store.{suffix(self.vector)}.p0"
+                        code.intrinsic(name, VOID, value, address.pointer(self.vector), self.live(count))
+                with staged:
+                    self.staging.store(value)
+                    self._copy(self.staging, self.dtype.itemsize, address, self.stride, count)
+
+    def to_memory(self, value: ir.Value) -> ir.Value:
+        return self.builder.zext(value, self.vector) if self.dtype == BOOL else value
+
+    def _store_whole(self, address: Word, value: ir.Value, streaming: Word | None) -> None:
+        if streaming is None or self.n_bytes < 32 or not self.lowering.target.is_x86:
+            address.store(value)
+            return
+        align = min(self.n_bytes, 64)
+        with self.code.either((address | (streaming ^ 1)) & (align - 1) == 0) as (stream, cached):
+            with stream:
+                hint = self.builder.module.add_metadata([I32(1)])
+                address.store(value, align).set_metadata("nontemporal", hint)
+                # Without a difference between the branches LLVM merges the stores and drops the hint.
+                self.builder.asm(ir.FunctionType(VOID, []), "", "", [], side_effect=True)
+            with cached:
+                address.store(value)
+
+    def live(self, count: Word) -> ir.Value:
+        """The mask of the first `count` lanes."""
+        if self.lowering.target.avx512 and self.lanes <= 64:
+            bits = (count >= 64).choose(-1, (self.code.word(1) << (count & 63)) - 1)
+            return self.builder.bitcast(bits.narrow(ir.IntType(self.lanes)), self.lowering.type_of(BOOL))
+        lane = ir.IntType(max(16, min(32, 8 * self.dtype.itemsize)))
+        numbers = self.lowering.widen(lane)(list(range(self.lanes)))
+        return self.builder.icmp_signed("<", numbers, self.lowering.splat(count.narrow(lane)))
+
+    def _copy(
+        self, source: Word, source_step: Word | int, to: Word, to_step: Word | int, count: Word
+    ) -> None:
+        with self.code.range(0, count) as lane:
+            (to + lane * to_step).store((source + lane * source_step).load(self.item))

@@ -1,0 +1,1 @@
+"""LLVM IR generation shared by the CPU and CUDA back ends."""

@@ -1,0 +1,1 @@
+"""The typed expression graph that formulas build and back ends read."""
