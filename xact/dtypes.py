@@ -12,6 +12,8 @@ COMPLEX64, COMPLEX128 = np.dtype(np.complex64), np.dtype(np.complex128)
 
 HALVES = (FLOAT16, BFLOAT16)
 FLOATS = (*HALVES, FLOAT32, FLOAT64)
+INTEGERS = tuple(np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8))
+NUMBER_TYPES = (BOOL, *INTEGERS, *FLOATS, COMPLEX64, COMPLEX128)
 
 
 def kind(dtype: np.dtype) -> str:

@@ -31,15 +31,18 @@ class Library:
     name: str
     xp: Any
     """The library's Array API namespace."""
+    array_types: type | tuple[type, ...]
     functions: Mapping[str, Callable[..., Any]] = {}
     """The library's own versions of operations, by name, where they beat the portable formula."""
     has_strong_scalars = False
     """Whether NumPy scalars take part in promotion."""
 
     def owns(self, value: Any) -> bool:
-        from xact.dispatch.libraries import library_for
+        return isinstance(value, self.array_types)
 
-        return library_for(value) is self
+    def wraps(self, other: Library) -> bool:
+        """Whether this library's objects are labelled arrays of `other`, and so may stand beside those."""
+        return False
 
     def is_scalar(self, array: Any) -> bool:
         """Whether this array may stand beside those of another library, as a number."""

@@ -15,13 +15,8 @@ from xact.dtypes import BFLOAT16
 from xact.graph.program import Program
 
 
-class NumPy(Library):
-    name = "NumPy"
-    xp = np
-    has_strong_scalars = True
-
-    def is_scalar(self, array: Any) -> bool:
-        return isinstance(array, np.generic)
+class NumPyRules(Library):
+    """A library that uses NumPy's dtypes and promotion."""
 
     def to_dtype(self, native: Any) -> np.dtype:
         dtype = np.dtype(native)
@@ -33,6 +28,16 @@ class NumPy(Library):
             return np.add.resolve_dtypes((a, b, None))[2] if BFLOAT16 in (a, b) else np.promote_types(a, b)
 
         return functools.reduce(pair, (operand.dtype for operand in operands))
+
+
+class NumPy(NumPyRules):
+    name = "NumPy"
+    xp = np
+    array_types = np.ndarray, np.generic
+    has_strong_scalars = True
+
+    def is_scalar(self, array: Any) -> bool:
+        return isinstance(array, np.generic)
 
     def check_writable(self, target: Any) -> None:
         if isinstance(target, np.generic):
