@@ -52,7 +52,7 @@ def identity(reduction: Node) -> complex:
     if kind in ("max", "min"):
         limits = (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         return limits[kind == "min"]
-    return int(kind == "prod")
+    return -0.0 if kind == "sum" else int(kind == "prod")
 
 
 def combine(kind: str, a: Node, b: Node) -> Node:

@@ -57,6 +57,8 @@ class Function:
         """What each library keeps to make its later calls fast."""
         self.static = 0
         """A bit for each integer argument that is an axis or the like."""
+        self.drops_axes = False
+        """Whether any of its programs reduces without `keepdims`."""
         self._programs: dict[Hashable, Traced] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -124,6 +126,7 @@ class Function:
         outputs = [_output(trace, value, arrays) for value in (result if is_tuple else (result,))]
         if not outputs:
             raise TypeError("a fused function must return an array or a tuple of arrays")
+        self.drops_axes |= any(output.dropped for output in outputs)
         nodes = [cast(output.node, output.dtype) for output in outputs]
         return Traced(
             Program(self.name, nodes, [output.dropped for output in outputs], is_tuple=is_tuple), trace

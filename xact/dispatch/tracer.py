@@ -193,6 +193,20 @@ def as_tracer(trace: Trace, value: Any) -> Tracer:
     )
 
 
+def array_operand(value: Any, accepts: str = "biufc") -> Tracer:
+    """`value`, which must stand for an array of one of these kinds."""
+    if not isinstance(value, Tracer) or value.is_weak:
+        raise TypeError(CAPTURED if hasattr(value, "strides") else "expected an array")
+    if kind(value.dtype) not in accepts:
+        raise _wrong_kind(accepts, value.dtype)
+    return as_tracer(value.trace, value)
+
+
+def _wrong_kind(accepts: str, dtype: np.dtype) -> TypeError:
+    wanted = " or ".join(dict.fromkeys(KIND_NAMES[letter] for letter in accepts))
+    return TypeError(f"expected {wanted} input, not {dtype}")
+
+
 def axes_mask(axis: Any, ndim: int) -> int:
     """An `axis` argument as a bit mask counted from the last axis. None is every axis."""
     if axis is None:
@@ -256,8 +270,7 @@ def _operand_type(op: Op, library: Library, operands: Sequence[Tracer], is_weak:
         return library.index_type() if widens and dtype.itemsize < library.index_type().itemsize else dtype
     if op.floats and dtype.kind in "biu":
         return library.default_float()
-    wanted = " or ".join(dict.fromkeys(KIND_NAMES[letter] for letter in op.accepts))
-    raise TypeError(f"expected {wanted} input, not {dtype}")
+    raise _wrong_kind(op.accepts, dtype)
 
 
 def _operand_node(op: Op, tracer: Tracer, dtype: np.dtype) -> Node:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from xact.dtypes import kind, real_type
-from xact.graph.node import Along, Node, Value, constant, lift, walk
+from xact.graph.node import Node, Value, constant, lift, walk
 from xact.graph.op import Op, keywords
-from xact.graph.primitives import alias, cast, conj, copysign, library_call, reduce, spread, sqrt, where
+from xact.graph.primitives import cast, conj, copysign, library_call, reduce, spread, sqrt, where
 
 
 class Cotangent(NamedTuple):
@@ -100,8 +100,10 @@ def _through_named(op: Op, node: Node, g: Cotangent, live: set[Node]) -> Sequenc
         slopes = op.derivative(*node.args)
         found = [g.times(slope) for slope in (slopes if isinstance(slopes, tuple) else (slopes,))]
     if any(arg in live for arg in node.args[len(found) :]):
+        # Spread, so that the sum over the row is left to the caller.
         args = tuple(
-            alias(arg) if at >= len(found) and arg in live else arg for at, arg in enumerate(node.args)
+            spread(arg, *node.args) if at >= len(found) and arg in live else arg
+            for at, arg in enumerate(node.args)
         )
         body = op.portable_formula(args)(*args, **keywords(node))
         wanted = [new for new, old in zip(args, node.args, strict=True) if new is not old]
@@ -122,7 +124,7 @@ def _backward(
     totals: dict[Node, Cotangent] = {}
 
     def send(node: Node, g: Cotangent, user: Node) -> None:
-        if user.extent & axes and not node.extent & axes:
+        if (user.extent | g.dense().extent) & axes and not node.extent & axes:
             g = Cotangent(reduce("sum", spread(g.dense(), user), axes))
         totals[node] = totals[node].plus(g) if node in totals else g
 
@@ -141,15 +143,13 @@ def _backward(
     return {node: totals[node] for node in wanted if node in totals}
 
 
-def gradients(outputs: Sequence[Node], cotangents: Sequence[Value], wanted: Sequence[Node]) -> list[Node]:
+def gradients(
+    outputs: Sequence[Node], cotangents: Sequence[Value], wanted: Sequence[Node], axes: int
+) -> list[Node]:
     """The gradient for each of `wanted`, not yet summed over the batch axes it was broadcast along.
 
-    The outputs must have one batch shape, that is, differ at most along the axes of the rows.
+    The outputs must have one batch shape, that is, differ at most along `axes`, those of the rows.
     """
-    axes = 0
-    for node in walk(outputs):
-        if isinstance(node.attr, Along):
-            axes |= node.attr.axes
     seeds = [(y, Cotangent(lift(dy, y.dtype))) for y, dy in zip(outputs, cotangents, strict=True)]
     found = _backward(seeds, wanted, axes)
     return [spread(found[x].dense() if x in found else constant(0, x.dtype), x) for x in wanted]

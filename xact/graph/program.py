@@ -25,6 +25,14 @@ def extent_of(shape: Sequence[object]) -> int:
     return sum(1 << bit for bit, length in enumerate(reversed(shape)) if length != 1)
 
 
+def row_axes(outputs: Sequence[Node]) -> int:
+    """The mask of the axes that the graph reduces over."""
+    masks = {node.attr.axes for node in walk(outputs) if isinstance(node.attr, Along)} - {0}
+    if len(masks) > 1:
+        raise ValueError("all reductions in one kernel must run over the same axes; split the function")
+    return masks.pop() if masks else 0
+
+
 def shape_rule(root: Node) -> Callable[[Sequence[Shape]], Shape]:
     """The function from the shapes of the call's arguments, by position, to the shape of `root`."""
     sources: dict[Node, frozenset[tuple[int, int]]] = {}  # (argument position, axes reduced since)
@@ -72,15 +80,9 @@ class Program:
         self.inputs = [node for node in self.nodes if node.op in ("array", "number")]
         if len(self.inputs) + len(outputs) > MAX_OPERANDS:
             raise ValueError(f"one kernel takes at most {MAX_OPERANDS} arguments and results together")
-        self.axes = self._row_axes()
+        self.axes = row_axes(outputs)
         self.has_kernel = all(has_kernels(node.dtype) for node in self.nodes)
         self._shape_rules = [shape_rule(node) for node in outputs]
-
-    def _row_axes(self) -> int:
-        masks = {node.attr.axes for node in self.nodes if isinstance(node.attr, Along)} - {0}
-        if len(masks) > 1:
-            raise ValueError("all reductions in one kernel must run over the same axes; split the function")
-        return masks.pop() if masks else 0
 
     @property
     def dtypes(self) -> list[np.dtype]:

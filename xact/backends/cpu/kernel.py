@@ -53,7 +53,7 @@ class Frame:
         self.usual = [node for node in walk(self.outputs, usual_args) if not node.uniform]
         if program.axes:
             self.usual = [node for node in self.usual if node.extent & program.axes]
-        self.itemsize = max((node.dtype.itemsize for node in self.usual), default=8)
+        self.itemsize = max((node.dtype.itemsize for node in self.usual if node.op != "index"), default=8)
 
     def lowering(self, registers: int) -> VectorLowering:
         """Vectors that fill `registers` registers with the kernel's widest type."""

@@ -34,6 +34,8 @@ class Library:
     array_types: type | tuple[type, ...]
     functions: Mapping[str, Callable[..., Any]] = {}
     """The library's own versions of operations, by name, where they beat the portable formula."""
+    has_wide_unsigned = True
+    """Whether sums of unsigned integers can be unsigned."""
     has_strong_scalars = False
     """Whether NumPy scalars take part in promotion."""
 
