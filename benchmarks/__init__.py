@@ -1,0 +1,1 @@
+"""xact beside NumPy, PyTorch, JAX, ONNX Runtime and numexpr: `python -m benchmarks --help`."""
