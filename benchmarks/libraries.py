@@ -174,6 +174,7 @@ def jax(case: Case) -> Iterator[Statement]:
 
     if case.call in ("tensor", "dask"):
         return
+    jax.config.update("jax_cpu_enable_async_dispatch", False)  # saves a hand-over to another thread
     arrays = {name: jnp.array(array) for name, array in inputs.operands(case).items()}
     for source in choices(SPELLINGS[case.function].jax):
         f = _function(case, source, {"jax": jax, "jnp": jnp, **inputs.sizes(case)})

@@ -20,7 +20,7 @@ from benchmarks.libraries import LIBRARIES
 from benchmarks.timing import seconds_per_call
 
 ROOT = Path(__file__).parent.parent
-_JAX = {"JAX_PLATFORMS": "cpu", "JAX_ENABLE_X64": "1", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0"}
+_JAX = {"JAX_PLATFORMS": "cpu", "JAX_ENABLE_X64": "1"}
 _ONE_THREAD = {"XACT_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
 _AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
