@@ -50,3 +50,30 @@ def can_store(result: np.dtype, target: np.dtype) -> bool:
     """NumPy's `same_kind` casting rule, with bfloat16 treated like float16."""
     result, target = (FLOAT16 if dtype == BFLOAT16 else dtype for dtype in (result, target))
     return bool(np.can_cast(result, target, "same_kind"))
+
+
+class DType:
+    """A public dtype such as `xact.float32`, equal to every library's own dtype of that name.
+
+    NumPy, and the libraries that use its dtypes, read the `dtype` attribute.
+    """
+
+    __slots__ = ("dtype", "name")
+
+    def __init__(self, name: str) -> None:
+        self.name, self.dtype = name, np.dtype(name)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, np.dtype | type):
+            return bool(self.dtype == other)
+        # torch.float32 and its like
+        return type(other).__name__.lower() == "dtype" and str(other).rpartition(".")[2] == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.dtype)
+
+    def __reduce__(self) -> tuple[type["DType"], tuple[str]]:
+        return DType, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"xact.{self.name}"

@@ -9,3 +9,6 @@ Array = TypeVar("Array")
 Axes = int | Sequence[int] | None
 DType = Any
 """One of xact's dtypes, or a library's own."""
+Device = Any
+"""A library's own device."""
+Integers = int | Sequence[int]

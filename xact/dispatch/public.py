@@ -3,11 +3,13 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from inspect import Parameter
 from typing import Any, TypeVar, cast
 
-from xact.dispatch.function import Function
+from xact.dispatch.function import Function, named
 
 F = TypeVar("F", bound=Callable[..., Any])
+Parameters = Mapping[str, Parameter]
 
 SPELLINGS = {
     "x": ("input",),
@@ -16,7 +18,11 @@ SPELLINGS = {
     "logits": ("x", "input"),
     "labels": ("label", "target"),
     "ids": ("x", "input"),
+    "obj": ("x", "input", "data"),
+    "arrays": ("x", "input", "tensors"),
+    "indices": ("index",),
     "axis": ("dim",),
+    "axes": ("dim", "dims", "perm"),
     "keepdims": ("keepdim",),
     "threshold": ("lambd",),
     "min": ("min_val",),
@@ -24,6 +30,9 @@ SPELLINGS = {
     "eps": ("epsilon",),
 }
 """Paddle's and PyTorch's names for our parameters."""
+
+INTEGERS = {"axis", "axes", "shape", "shift", "source", "destination", "repetitions", "s", "k", "n", "offset"}
+"""The parameters of delegated functions that take an integer or several."""
 
 
 def respell(name: str, parameters: Mapping[str, object], keywords: Mapping[str, Any]) -> dict[str, Any]:
@@ -43,18 +52,91 @@ def respell(name: str, parameters: Mapping[str, object], keywords: Mapping[str, 
     return renamed
 
 
+def _bound(
+    name: str, parameters: Parameters, given: dict[str, Any], others: dict[str, Any]
+) -> dict[str, Any]:
+    """The arguments of an uncommon call, with those in `others` under our names."""
+    others.pop("name", None)
+    for ours, value in respell(name, parameters, others).items():
+        if given[ours] is not parameters[ours].default:
+            raise TypeError(f"{name}() got multiple values for argument {ours!r}")
+        given[ours] = value
+    for ours, value in given.items():
+        if value is Parameter.empty:
+            raise TypeError(f"{name}() missing required argument {ours!r}")
+    return given
+
+
+def _wrapper(
+    body: Callable[..., Any], parameters: Parameters, unusual: list[str], lines: str, scope: dict[str, Any]
+) -> Any:
+    """A function with the parameters of `body`, which runs `lines` in `scope`.
+
+    Before that, a call with other spellings, or for which one of the `unusual` conditions holds, has its
+    arguments replaced by `_unusual(arguments by name)`, if `scope` has that. The function is generated
+    because binding *args and **kwargs by hand would cost more than a small kernel does.
+    """
+    by_name = {p.name: p for p in parameters.values() if p.kind is not p.VAR_POSITIONAL}
+    listed = [f"{p}=_defaults[{p!r}]" for p in by_name]
+    star = "*" + "".join(parameters.keys() - by_name.keys())
+    n_positional = sum(p.kind is not p.KEYWORD_ONLY for p in by_name.values())
+    if star != "*" or n_positional < len(by_name):
+        listed.insert(n_positional, star)
+    unusual = [
+        "_others",
+        *(f"{p.name} is _empty" for p in by_name.values() if p.default is p.empty),
+        *unusual,
+    ]
+    names = "".join(f"{p}, " for p in by_name)
+    mend = scope.pop("_unusual", lambda given: given)
+
+    def rebound(values: tuple[Any, ...], others: dict[str, Any]) -> Any:
+        return mend(_bound(body.__name__, by_name, dict(zip(by_name, values, strict=True)), others)).values()
+
+    scope.update(
+        _defaults={p.name: p.default for p in by_name.values()}, _empty=Parameter.empty, _rebound=rebound
+    )
+    source = f"""def _public({", ".join([*listed, "**_others"])}):
+    if {" or ".join(unusual)}:
+        ({names}) = _rebound(({names}), _others)
+    {lines}"""
+    exec(source, scope)
+    public = functools.update_wrapper(scope.pop("_public"), body)
+    public.__code__ = public.__code__.replace(co_name=body.__name__)
+    return public
+
+
+def _call(parameters: Parameters) -> str:
+    forms = {Parameter.VAR_POSITIONAL: "*{0}", Parameter.KEYWORD_ONLY: "{0}={0}"}
+    return f"_body({', '.join(forms.get(p.kind, '{0}').format(p.name) for p in parameters.values())})"
+
+
 def spellings(body: F) -> F:
     """Let a plain function take Paddle's and PyTorch's keywords, and ignore `name=`."""
     parameters = inspect.signature(body).parameters
+    return cast(F, _wrapper(body, parameters, [], f"return {_call(parameters)}", {"_body": body}))
 
-    @functools.wraps(body)
-    def public(*args: Any, **keywords: Any) -> Any:
-        if keywords:
-            keywords.pop("name", None)
-            keywords = respell(body.__name__, parameters, keywords)
-        return body(*args, **keywords)
 
-    return cast(F, public)
+def delegated(body: F) -> F:
+    """`spellings` for a function that the array's library carries out. Lists of integers become tuples."""
+    name, parameters = body.__name__, inspect.signature(body).parameters
+    integers = [p for p in parameters if p in INTEGERS]
+
+    def with_tuples(given: dict[str, Any]) -> dict[str, Any]:
+        for ours in integers:
+            if isinstance(given[ours], bool):
+                raise TypeError(f"{name}: {ours} must be an integer, not a bool")
+            if isinstance(given[ours], list):
+                given[ours] = tuple(given[ours])
+        return given
+
+    lines = f"""try:
+        return {_call(parameters)}
+    except _errors as _error:
+        raise _named({name!r}, _error) from _error.__cause__"""
+    scope = {"_body": body, "_unusual": with_tuples, "_errors": (TypeError, ValueError), "_named": named}
+    unusual = [f"type({p}) is list or type({p}) is bool" for p in integers]
+    return cast(F, _wrapper(body, parameters, unusual, lines, scope))
 
 
 def target_of(name: str, x: Any, out: Any, inplace: Any) -> Any:
@@ -75,39 +157,16 @@ def kernel(body: F) -> F:
     name, parameters = body.__name__, inspect.signature(body).parameters
     passed = [p for p in parameters if p not in ("out", "inplace")]
     n_leading = sum(p.kind is p.POSITIONAL_ONLY for p in parameters.values())
-    defaults = {p.name: p.default for p in parameters.values()}
 
     def on_tracers(*args: Any) -> Any:
         return body(*args[:n_leading], **dict(zip(passed[n_leading:], args[n_leading:], strict=True)))
 
-    def uncommon(given: dict[str, Any], others: dict[str, Any]) -> Any:
-        others.pop("name", None)
-        for ours, value in respell(name, parameters, others).items():
-            if given[ours] is not defaults[ours]:
-                raise TypeError(f"{name}() got multiple values for argument {ours!r}")
-            given[ours] = value
-        for ours, value in given.items():
-            if value is inspect.Parameter.empty:
-                raise TypeError(f"{name}() missing required argument {ours!r}")
-        out = target_of(name, given[passed[0]], given["out"], given.get("inplace", False))
-        return function.run(out, *(given[ours] for ours in passed))
-
-    # Generated, because binding *args and **kwargs by hand would cost more than a small kernel does.
-    listed = [f"{p}=defaults[{p!r}]" for p in parameters]
-    listed.insert(sum(p.kind is not p.KEYWORD_ONLY for p in parameters.values()), "*")
-    required = [p.name for p in parameters.values() if p.default is p.empty]
-    unusual = [
-        "others",
-        *(f"{p} is empty" for p in required),
-        *(["inplace is not False"] * ("inplace" in parameters)),
-    ]
-    source = f"""def {name}({", ".join(listed)}, **others):
-    if {" or ".join(unusual)}:
-        return uncommon({{{", ".join(f"{p!r}: {p}" for p in parameters)}}}, others)
-    return function.run(out, {", ".join(passed)})"""
-    scope: dict[str, Any] = {"defaults": defaults, "uncommon": uncommon, "empty": inspect.Parameter.empty}
-    exec(source, scope)
-    public = functools.update_wrapper(scope.pop(name), body)
-    function = scope["function"] = Function(name, on_tracers, public, is_fused=False)
-    vars(public)["function"] = function
+    lines = f"return _function.run(out, {', '.join(passed)})"
+    if "inplace" in parameters:
+        lines = f"""if inplace is not False:
+        out = _target_of({name!r}, {passed[0]}, out, inplace)
+    {lines}"""
+    scope: dict[str, Any] = {"_target_of": target_of}
+    public = _wrapper(body, parameters, [], lines, scope)
+    scope["_function"] = vars(public)["function"] = Function(name, on_tracers, public, is_fused=False)
     return cast(F, public)

@@ -1,3 +1,0 @@
-"""Public functions."""
-
-__all__: list[str] = []
