@@ -1,0 +1,1 @@
+"""Fits the coefficients in `xact/approx/coefficients`: `python -m tools.fit [family ...]`."""

@@ -1,0 +1,1 @@
+"""Written by `python -m tools.fit`. Polynomials list their constant term first."""
