@@ -101,7 +101,7 @@ def inv(x: Array, /) -> Array:
 def matrix_norm(
     x: Array, /, *, keepdims: bool = False, ord: float | Literal["fro", "nuc"] | None = "fro"
 ) -> Array:
-    """The Frobenius or nuclear norm, or that of order 1, 2 or inf. A negative order takes the minimum instead."""
+    """The Frobenius or nuclear norm, or that of order 1, 2 or inf. A negative order takes the minimum."""
     xp = namespace_of(x)
     return xp.in_float32(xp.matrix_norm, x, keepdims=keepdims, ord="fro" if ord is None else ord)
 

@@ -101,13 +101,13 @@ def _wrapper(
         ({names}) = _rebound(({names}), _others)
     {lines}"""
     exec(source, scope)
-    public = functools.update_wrapper(scope.pop("_public"), body)
+    public: Any = functools.update_wrapper(scope.pop("_public"), body)
     public.__code__ = public.__code__.replace(co_name=body.__name__)
     return public
 
 
 def _call(parameters: Parameters) -> str:
-    forms = {Parameter.VAR_POSITIONAL: "*{0}", Parameter.KEYWORD_ONLY: "{0}={0}"}
+    forms: dict[Any, str] = {Parameter.VAR_POSITIONAL: "*{0}", Parameter.KEYWORD_ONLY: "{0}={0}"}
     return f"_body({', '.join(forms.get(p.kind, '{0}').format(p.name) for p in parameters.values())})"
 
 

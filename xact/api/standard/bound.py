@@ -45,7 +45,7 @@ def _bind(place: Place) -> ModuleType:
 
 @delegated
 def namespace(x: Any, /) -> Any:
-    """xact's API with the dtype objects of the library of `x`, creating arrays there, on the device of `x`."""
+    """xact's API for the library of `x`: it has that library's dtypes, and creates arrays beside `x`."""
     place = place_of(x)
     key = place.xp, repr(place.device)  # not every device is hashable
     return _bound.get(key) or _bound.setdefault(key, _bind(place))

@@ -1,4 +1,4 @@
-"""New arrays. They follow an array argument or `like=`, then a library's own `device=` or `dtype=`, else NumPy."""
+"""New arrays: of the library of an array argument or `like=`, else of `device=` or `dtype=`, else NumPy."""
 
 from typing import Any, Literal
 
@@ -144,7 +144,7 @@ def empty_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Ar
 @delegated
 def zeros_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
     """Zeros, with the shape of `x` and by default its dtype and device."""
-    if type(x) is Tracer:
+    if isinstance(x, Tracer):
         return _traced_fill(x, 0, dtype)
     xp = namespace_of(x)
     return xp.zeros_like(x, dtype=native(xp, dtype), device=device)
@@ -153,7 +153,7 @@ def zeros_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Ar
 @delegated
 def ones_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Array:
     """Ones, with the shape of `x` and by default its dtype and device."""
-    if type(x) is Tracer:
+    if isinstance(x, Tracer):
         return _traced_fill(x, 1, dtype)
     xp = namespace_of(x)
     return xp.ones_like(x, dtype=native(xp, dtype), device=device)
@@ -162,7 +162,7 @@ def ones_like(x: Array, /, *, dtype: DType = None, device: Device = None) -> Arr
 @delegated
 def full_like(x: Array, /, fill_value: complex, *, dtype: DType = None, device: Device = None) -> Array:
     """One value, with the shape of `x` and by default its dtype and device."""
-    if type(x) is Tracer:
+    if isinstance(x, Tracer):
         return _traced_fill(x, fill_value, dtype)
     xp = namespace_of(x)
     return xp.full_like(x, xp.number(fill_value), dtype=native(xp, dtype), device=device)

@@ -88,7 +88,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
     """`x` converted to `dtype`. With `copy=False` it is returned as it is if nothing changes."""
     if dtype is None:
         raise TypeError("expected a dtype, not None")
-    if type(x) is Tracer:
+    if isinstance(x, Tracer):
         converted: Any = x.astype(_dtype(dtype))
         return converted
     xp = namespace_of(x)

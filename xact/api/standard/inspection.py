@@ -12,7 +12,7 @@ __array_api_version__ = "2025.12"
 
 
 class Info:
-    """The answers for NumPy, xact's default library, in xact's dtypes. `namespace(x)` has those for others."""
+    """The answers for NumPy, xact's default library, in xact's dtypes. `namespace(x)` has the others'."""
 
     def __init__(self) -> None:
         self._numpy = numpy_namespace().xp.__array_namespace_info__()

@@ -1,4 +1,4 @@
-"""Membership and distinct values. Each NaN is distinct, the two zeros are one, and the order is the library's."""
+"""Membership and distinct values. Each NaN is distinct and the zeros are one. The order is the library's."""
 
 from typing import Generic, NamedTuple
 
@@ -35,7 +35,7 @@ def isin(x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:
 
 @delegated
 def unique_all(x: Array, /) -> UniqueAll[Array]:
-    """The distinct values, where each first occurs, the indices that rebuild `x`, and how often each occurs."""
+    """The distinct values, where each first occurs, the indices that rebuild `x`, and their counts."""
     return UniqueAll._make(namespace_of(x).unique_all(x))
 
 

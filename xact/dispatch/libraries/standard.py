@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from xact.dispatch.libraries.base import Library
-from xact.dtypes import NUMBER_TYPES
+from xact.dtypes import NUMBER_TYPES, DType
 
 
 class Standard(Library):
@@ -20,6 +20,8 @@ class Standard(Library):
         return hasattr(type(value), "__array_namespace__") and value.__array_namespace__() is self.xp
 
     def to_dtype(self, native: Any) -> np.dtype:
+        if isinstance(native, DType | np.dtype):
+            return np.dtype(native)
         # The standard lets dtypes be compared, but not hashed.
         for dtype, candidate in self._natives.items():
             if candidate == native:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from xact.dispatch.libraries import library_for, library_of
+from xact.dispatch.libraries import library_defining, library_for, library_named, library_of
 from xact.dispatch.libraries.base import Library
 from xact.dispatch.namespaces.base import Namespace, NumPyLike
 from xact.dispatch.tracer import Tracer
@@ -13,8 +13,6 @@ from xact.dtypes import DType
 
 _MENDED = {"numpy": "numpy", "array_api_compat.torch": "torch", "array_api_compat.dask.array": "dask"}
 """The module with the `NAMESPACE` class for each Array API namespace that has gaps."""
-_CREATORS = {"jax": "jax.numpy", "jaxlib": "jax.numpy", "array_api_compat": "dask.array"}
-"""Where `asarray` is, for packages that define dtypes or devices and do not have it at the top."""
 
 _by_library: dict[Library, Namespace] = {}
 _by_type: dict[type, Namespace] = {}
@@ -62,11 +60,9 @@ def owner_of(option: Any) -> Namespace | None:
     try:
         return _by_option_type[type(option)]
     except KeyError:
-        package = type(option).__module__.partition(".")[0]
-        if package in ("builtins", "numpy", "ml_dtypes") or isinstance(option, np.dtype):
-            return _by_option_type.setdefault(type(option), numpy_namespace())
-        create = getattr(importlib.import_module(_CREATORS.get(package, package)), "asarray", None)
-        return _by_option_type.setdefault(type(option), create and namespace_of(create(0)))
+        is_plain = isinstance(option, str) or type(option) is type
+        library = library_named("numpy") if is_plain else library_defining(option)
+        return _by_option_type.setdefault(type(option), namespace_for(library) if library else None)
 
 
 def native(xp: Namespace, dtype: Any) -> Any:
