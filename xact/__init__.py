@@ -19,6 +19,7 @@ from xact.api.standard.inspection import __array_api_version__ as __array_api_ve
 from xact.api.standard.inspection import __array_namespace_info__ as __array_namespace_info__
 from xact.api.transforms import *  # noqa: F403
 from xact.api.trigonometric import *  # noqa: F403
+from xact.config import show_config as show_config
 from xact.threads import get_num_threads as get_num_threads
 from xact.threads import set_num_threads as set_num_threads
 
