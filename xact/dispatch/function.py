@@ -8,6 +8,7 @@ import numpy as np
 
 from xact.dispatch.libraries import library_of
 from xact.dispatch.libraries.base import Library
+from xact.dispatch.libraries.dynamo import is_compiling
 from xact.dispatch.tracer import KIND_NAMES, NeedsValue, Trace, Tracer, as_tracer, number_type
 from xact.dtypes import INT64, compute_type, kind
 from xact.graph.node import argument
@@ -65,8 +66,12 @@ class Function:
         return getattr, (self.owner, "function")
 
     def dispatch(self, out: Any, *args: Any) -> Any:
+        if is_compiling():
+            from xact.dispatch.libraries.torch_compile import call_while_compiling  # imports torch
+
+            return call_while_compiling(self, out, args)
         try:
-            if any(type(arg) is Tracer for arg in args):
+            if Tracer in map(type, args):
                 return self._inline(out, args)
             return library_of(args, out).call(self, args, out)
         except _USER_ERRORS as error:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from xact.dispatch.function import Function
+from xact.dispatch.libraries.dynamo import is_compiling
 
 
 class Fused:
@@ -25,9 +26,10 @@ class Fused:
         )
 
     def __call__(self, *args: Any, out: Any = None, **keywords: Any) -> Any:
+        run = self.function.dispatch if is_compiling() else self.function.run
         if keywords:
-            return self.function.run(out, tuple(keywords), *args, *keywords.values())
-        return self.function.run(out, (), *args)
+            return run(out, tuple(keywords), *args, *keywords.values())
+        return run(out, (), *args)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         # Used as a decorator, this object has taken the body's name, under which pickle would look for it.

@@ -6,7 +6,10 @@ from collections.abc import Callable, Mapping
 from inspect import Parameter
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from xact.dispatch.function import Function, named
+from xact.dispatch.libraries.dynamo import is_compiling
 
 F = TypeVar("F", bound=Callable[..., Any])
 Parameters = Mapping[str, Parameter]
@@ -161,12 +164,14 @@ def kernel(body: F) -> F:
     def on_tracers(*args: Any) -> Any:
         return body(*args[:n_leading], **dict(zip(passed[n_leading:], args[n_leading:], strict=True)))
 
-    lines = f"return _function.run(out, {', '.join(passed)})"
+    lines = f"""if type({passed[0]}) is not _ndarray and _is_compiling():
+        return _function.dispatch(out, {", ".join(passed)})
+    return _function.run(out, {", ".join(passed)})"""
     if "inplace" in parameters:
         lines = f"""if inplace is not False:
         out = _target_of({name!r}, {passed[0]}, out, inplace)
     {lines}"""
-    scope: dict[str, Any] = {"_target_of": target_of}
+    scope: dict[str, Any] = {"_target_of": target_of, "_ndarray": np.ndarray, "_is_compiling": is_compiling}
     public = _wrapper(body, parameters, [], lines, scope)
     scope["_function"] = vars(public)["function"] = Function(name, on_tracers, public, is_fused=False)
     return cast(F, public)

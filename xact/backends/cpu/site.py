@@ -41,7 +41,7 @@ class Site:
 
         args, copied = _without_overlap(program, args, outs)
         key = None
-        if remember and not copied and all(out is None for out in outs[program.is_tuple == 0 :]):
+        if remember and not copied and all(out is None for out in outs[1:]):
             self.require(shapes=bool(program.axes) or any(program.dropped), values=0)
             key = self._describe(outs[0], *args)
         try:

@@ -26,7 +26,7 @@ class Typed(Protocol):
 
 
 class Library:
-    """Runs programs by the generic route. `dtype` always means a `numpy.dtype`, and `native` the library's own."""
+    """Runs programs by the generic route. A `dtype` is a `numpy.dtype`, and a `native` the library's own."""
 
     name: str
     xp: Any
@@ -91,12 +91,18 @@ class Library:
 
     def call(self, function: Function, args: Sequence[Any], out: Any) -> Any:
         """Run `function`, checking everything before anything is written."""
-        args = [
-            arg.item() if isinstance(arg, np.generic) and not self.has_strong_scalars else arg for arg in args
-        ]
+        args = self.with_plain_parameters(args)
         program = function.traced(self, args).program
         outs = self.checked_outs(program, args, out)
         return self.deliver(program, self.evaluate(program, args), outs)
+
+    def with_plain_parameters(self, args: Sequence[Any]) -> list[Any]:
+        """The arguments with lists as tuples, and NumPy scalars as Python numbers where they are weak."""
+        scalars = () if self.has_strong_scalars else np.generic
+        return [
+            arg.item() if isinstance(arg, scalars) else tuple(arg) if isinstance(arg, list) else arg
+            for arg in args
+        ]
 
     def evaluate(self, program: Program, args: Sequence[Any]) -> list[Any]:
         device = self.device_of([arg for arg in args if self.owns(arg)])

@@ -65,10 +65,10 @@ class Torch(Library):
         _check_dense(target)
         base = target if target._base is None else target._base
         if target.requires_grad and (target.is_leaf or base.is_leaf) and torch.is_grad_enabled():
-                raise RuntimeError(
-                    "a leaf tensor that requires grad, or a view of one, cannot be written to; "
-                    "drop out= or inplace=, or use torch.no_grad()"
-                )
+            raise RuntimeError(
+                "a leaf tensor that requires grad, or a view of one, cannot be written to; "
+                "drop out= or inplace=, or use torch.no_grad()"
+            )
         if target.is_inference() and not torch.is_inference_mode_enabled():
             raise RuntimeError("an inference tensor cannot be written to outside torch.inference_mode()")
         if has_memory(target):

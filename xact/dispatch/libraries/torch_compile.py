@@ -1,0 +1,51 @@
+"""A call as one node of the graph that `torch.compile` builds.
+
+The compiler then runs the node on stand-in tensors, which take the generic route with our derivatives.
+"""
+
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from xact.dispatch.function import Function
+
+_functions: weakref.WeakValueDictionary[int, Function] = weakref.WeakValueDictionary()
+
+
+@torch.compiler.assume_constant_result
+def _register(function: Function) -> bool:
+    _functions[id(function)] = function
+    return True
+
+
+def _concrete(arg: Any) -> Any:
+    """A number that the compiler had made symbolic."""
+    if isinstance(arg, tuple | list):
+        return tuple(map(_concrete, arg))
+    for symbolic, plain in (torch.SymInt, int), (torch.SymFloat, float), (torch.SymBool, bool):
+        if isinstance(arg, symbolic):
+            return plain(arg)
+    return arg
+
+
+@torch.compiler.allow_in_graph
+def xact_call(identity: int, out: Any, *args: Any) -> Any:
+    return _functions[identity].dispatch(out, *map(_concrete, args))
+
+
+@torch.compiler.disable
+def _outside_graph(function: Function, out: Any, args: Sequence[Any]) -> Any:
+    return function.run(out, *args)
+
+
+def call_while_compiling(function: Function, out: Any, args: Sequence[Any]) -> Any:
+    if not any(isinstance(arg, torch.Tensor) for arg in args):
+        return _outside_graph(function, out, args)
+    _register(function)
+    # Taking the id makes the compiled code check that it is called with this very function.
+    results = xact_call(id(function), out, *args)
+    if out is None or isinstance(out, tuple) != isinstance(results, tuple):
+        return results
+    return out
