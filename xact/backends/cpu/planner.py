@@ -14,6 +14,7 @@ from xact.backends.cpu.driver import Loop
 from xact.backends.cpu.launcher import Header, Kind, Operand
 from xact.backends.cpu.rows import PANEL_BYTES, STASH_ELEMENTS, RowVariant
 from xact.backends.loops import Dimension, Layout, axis_order, dense_layout, merged
+from xact.backends.operands import row_dimensions, same_elements, with_kept_axes
 from xact.graph.program import Program, Shape, axes_of, broadcast
 
 Plan = tuple[Any, ...]
@@ -61,7 +62,7 @@ def make_plan(
     outputs = [
         dense_layout(kept, order, dtype.itemsize)
         if out is None or shape_free
-        else _with_kept_axes(out, kept, dropped)
+        else with_kept_axes(layout_of(out), kept, dropped)
         for out, kept, dtype, dropped in zip(outs, kept_shapes, program.dtypes, program.dropped, strict=True)
     ]
     layouts = inputs + outputs
@@ -125,19 +126,6 @@ def make_plan(
     return words.add(header), words, nest.kernel, program
 
 
-def same_elements(a: Layout, b: Layout) -> bool:
-    """Whether, from one start, each index reaches the same bytes in both, so that one may overwrite the other."""
-    axes = range(-max(len(a.shape), len(b.shape)), 0)
-    return a.itemsize == b.itemsize and all(a.stride_along(axis) == b.stride_along(axis) for axis in axes)
-
-
-def _with_kept_axes(out: np.ndarray, kept: Shape, dropped: int) -> Layout:
-    steps = iter(out.strides)
-    return Layout(
-        kept, tuple(0 if dropped >> ~axis & 1 else next(steps) for axis in range(-len(kept), 0)), out.itemsize
-    )
-
-
 def _padded(dimensions: list[Dimension], ndim: int, n_operands: int) -> list[Dimension]:
     return dimensions + [Dimension(1, (0,) * n_operands)] * (ndim - len(dimensions))
 
@@ -164,9 +152,7 @@ def _elementwise_nest(program: Program, shape: Shape, order: list[int], layouts:
 
 def _row_nest(program: Program, shape: Shape, order: list[int], layouts: list[Layout]) -> _Nest:
     row_axes = axes_of(program.axes)[::-1]
-    rows = merged(shape, row_axes, layouts)
-    if len(rows) > 1 and not program.reads_positions:
-        rows = merged(shape, [axis for axis in order if axis in row_axes], layouts)
+    rows = row_dimensions(program, shape, order, layouts)
     if len(rows) > 1:
         raise RowsNotContiguous
     (row,) = rows

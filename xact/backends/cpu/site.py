@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from xact.backends.cpu.launcher import Settings
-from xact.backends.cpu.planner import Plan, RowsNotContiguous, layout_of, make_plan, same_elements
+from xact.backends.cpu.planner import Plan, RowsNotContiguous, layout_of, make_plan
 from xact.backends.cpu.runtime import runtime
+from xact.backends.operands import same_elements, share_a_loop
 from xact.graph.program import Program, axes_of, broadcast
 
 MAX_PLANS = 512
@@ -31,7 +32,7 @@ class Site:
         self, program: Program, args: Sequence[Any], outs: Sequence[np.ndarray | None], *, remember: bool
     ) -> Any:
         """Run a checked call. With `remember`, later calls that look the same skip Python."""
-        if len(outs) > 1 and not _share_a_loop(program, args):
+        if len(outs) > 1 and not share_a_loop(program, [getattr(arg, "shape", ()) for arg in args]):
             # Separate results first: a later part may read what an earlier one would overwrite.
             results = [self.run(part, args, [None], remember=False) for part in program.parts]
             for out, result in zip(outs, results, strict=True):
@@ -85,18 +86,6 @@ class Site:
             if out is not None and varying[at]:
                 out[...], results[at] = results[at], out
         return tuple(results) if program.is_tuple else results[0]
-
-
-def _share_a_loop(program: Program, args: Sequence[Any]) -> bool:
-    """Whether the outputs differ at most in having the axes of the rows or not."""
-    shapes = program.kept_shapes([getattr(arg, "shape", ()) for arg in args])
-    row_axes = axes_of(program.axes)
-    batches = {
-        tuple(size for axis, size in enumerate(shape, -len(shape)) if axis not in row_axes)
-        for shape in shapes
-    }
-    extents = {node.extent & program.axes for node in program.outputs}
-    return len(batches) == 1 and len(set(map(len, shapes))) == 1 and extents <= {0, program.axes}
 
 
 def _without_overlap(
