@@ -2,6 +2,7 @@
 
 import platform
 
+from xact.backends.lock import compiler_lock
 from xact.threads import get_num_threads
 
 __all__ = ["show_config"]
@@ -20,9 +21,11 @@ def show_config() -> None:
     # These are slow to import, and nothing else at the top level needs them.
     from importlib.metadata import packages_distributions, version
 
-    from xact.backends.cpu.target import host_target
+    with compiler_lock:
+        from xact.backends.cpu.target import host_target
 
-    target, installed = host_target(), packages_distributions()
+        target = host_target()
+    installed = packages_distributions()
     vectors = "AVX-512" if target.avx512 else "AVX2" if target.avx2 else "NEON" if target.is_arm else "SSE"
     lines = {
         "CPU kernels": f"{target.triple}, {vectors}, {8 * target.register_bytes}-bit vectors",

@@ -96,25 +96,30 @@ def _define_malloc(module: ir.Module, numpy: _Allocator) -> None:
             with code.range(slot, _SLOTS) as later:
                 kept[later] = kept[later + 1]
             code.ret(buffer)
-    block = code.call(numpy.malloc, numpy.context, size + _PADDING)
-    with code.when(block == 0):
-        code.ret(0)
-    buffer = (block + _PADDING) & -64
-    _header(buffer).block, _header(buffer).size = block, size
-    code.ret(buffer)
+    with code.range(0, 2):
+        block = code.call(numpy.malloc, numpy.context, size + _PADDING)
+        with code.when(block != 0, likely=True):
+            buffer = (block + _PADDING) & -64
+            _header(buffer).block, _header(buffer).size = block, size
+            code.ret(buffer)
+        # What is kept for reuse must not be the reason for running out of memory.
+        with code.range(0, _SLOTS) as slot, code.when(kept[slot] != 0):
+            _release(kept[slot], numpy)
+            kept[slot] = 0
+    code.ret(0)
+
+
+def _release(buffer: Word, numpy: _Allocator) -> None:
+    buffer.code.call(numpy.free, numpy.context, _header(buffer).block, _header(buffer).size + _PADDING)
 
 
 def _define_free(module: ir.Module, numpy: _Allocator) -> None:
     code, (_, buffer, _) = Code.define(module, "buffer_free", 3)
     kept = code.word(ctypes.addressof(_kept))
-
-    def release(buffer: Word) -> None:
-        code.call(numpy.free, numpy.context, _header(buffer).block, _header(buffer).size + _PADDING)
-
     with code.when(buffer == 0):
         code.ret()
     with code.when(_header(buffer).size > _MAX_KEPT_BYTES):
-        release(buffer)
+        _release(buffer, numpy)
         code.ret()
     # Push it on the front, and release the oldest ones that no longer fit.
     carried, total = code.variable(buffer), code.variable(0)
@@ -124,6 +129,6 @@ def _define_free(module: ir.Module, numpy: _Allocator) -> None:
         with code.when(current != 0):
             total.value += _header(current).size
             with code.when((total.value > _MAX_KEPT_BYTES) | (slot == _SLOTS)):
-                release(current)
+                _release(current, numpy)
                 kept[slot] = 0
     code.ret()

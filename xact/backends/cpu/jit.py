@@ -1,18 +1,10 @@
 """Machine code from IR, through Numba's JIT code generator."""
 
-import os
-
 from llvmlite import binding, ir
 from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
 
-# A child must not inherit LLVM half-way through another thread's compile.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+from xact.backends.lock import compiler_lock
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
@@ -34,7 +26,7 @@ class Compiled:
     """A module's machine code, which is freed with this object."""
 
     def __init__(self, module: ir.Module) -> None:
-        with global_compiler_lock:
+        with compiler_lock, global_compiler_lock:
             codegen = JITCPUCodegen(module.name)
             module.triple, module.data_layout = codegen.magic_tuple()[0], str(codegen.target_data)
             self._library = _Library(codegen, module.name)
@@ -46,5 +38,5 @@ class Compiled:
             }
 
     def assembly(self) -> str:
-        with global_compiler_lock:
+        with compiler_lock, global_compiler_lock:
             return self._library.get_asm_str()

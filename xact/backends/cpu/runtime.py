@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba.core.compiler_lock import global_compiler_lock
 
 from xact.backends.cpu import buffers
 from xact.backends.cpu.capi import builtin_factory, keep_forever
@@ -13,6 +12,7 @@ from xact.backends.cpu.driver import define_driver
 from xact.backends.cpu.jit import Compiled
 from xact.backends.cpu.launcher import define_launcher
 from xact.backends.cpu.target import Target, host_target
+from xact.backends.lock import compiler_lock
 
 
 class Runtime(NamedTuple):
@@ -30,7 +30,7 @@ def runtime_module(target: Target) -> ir.Module:
 
 
 def runtime() -> Runtime:
-    with global_compiler_lock:
+    with compiler_lock:
         return _compile()
 
 

@@ -93,16 +93,19 @@ def _without_overlap(
 ) -> tuple[list[Any], bool]:
     """Copy each input that an output could change before it is read."""
     args, copied = list(args), False
-    for out in outs:
+    for out, output in zip(outs, program.outputs, strict=True):
+        # A once-per-row result is written before the other results' last pass over the row.
+        is_early = len(outs) > 1 and bool(program.axes & ~output.extent)
         for node in program.inputs if out is not None else ():
             array = args[node.attr]
-            if node.op == "array" and out is not None and _clobbers(out, array):
+            if node.op == "array" and out is not None and _clobbers(out, array, is_early=is_early):
                 args[node.attr], copied = array.copy(order="K"), True
     return args, copied
 
 
-def _clobbers(out: np.ndarray, array: np.ndarray) -> bool:
+def _clobbers(out: np.ndarray, array: np.ndarray, *, is_early: bool) -> bool:
     if not np.may_share_memory(out, array, max_work=1000):  # type: ignore[call-arg]
         return False
     same_start = out.__array_interface__["data"][0] == array.__array_interface__["data"][0]
-    return not (same_start and out.shape == array.shape and same_elements(layout_of(out), layout_of(array)))
+    is_twin = same_start and out.shape == array.shape and same_elements(layout_of(out), layout_of(array))
+    return is_early or not is_twin

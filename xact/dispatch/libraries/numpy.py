@@ -1,33 +1,18 @@
 """NumPy arrays and scalars."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from xact.backends.lock import compiler_lock
 from xact.backends.loops import Layout
 from xact.dispatch.function import Function
 from xact.dispatch.host import check_distinct_elements, run_on_host, site_for
-from xact.dispatch.libraries.base import Library, Typed
-from xact.dtypes import BFLOAT16
+from xact.dispatch.libraries import subclasses
+from xact.dispatch.libraries.base import NumPyRules
 from xact.graph.program import Program
-
-
-class NumPyRules(Library):
-    """A library that uses NumPy's dtypes and promotion."""
-
-    def to_dtype(self, native: Any) -> np.dtype:
-        dtype = np.dtype(native)
-        return dtype if dtype.isnative else dtype.newbyteorder()
-
-    def promote_arrays(self, operands: Sequence[Typed]) -> np.dtype:
-        def pair(a: np.dtype, b: np.dtype) -> np.dtype:
-            # Only ufuncs know how ml_dtypes' bfloat16 mixes with other types.
-            return np.add.resolve_dtypes((a, b, None))[2] if BFLOAT16 in (a, b) else np.promote_types(a, b)
-
-        return functools.reduce(pair, (operand.dtype for operand in operands))
 
 
 class NumPy(NumPyRules):
@@ -67,6 +52,8 @@ class NumPy(NumPyRules):
         traced = function.traced(self, args)
         program = traced.program
         outs = self.checked_outs(program, args, out)
+        if any(map(subclasses.is_subclass, (*args, *outs))):
+            return self._call_with_subclasses(function, program, args, outs)
         if not program.has_kernel:
             return self.deliver(program, self.evaluate(program, args), outs)
 
@@ -90,6 +77,20 @@ class NumPy(NumPyRules):
         results = run_on_host(site, function, traced, args, [None] * len(outs))
         return self.deliver(program, results if program.is_tuple else [results], outs)
 
+    def _call_with_subclasses(
+        self, function: Function, program: Program, args: Sequence[Any], outs: Sequence[Any]
+    ) -> Any:
+        subclasses.check_masks(program, args, outs)
+        if any(map(subclasses.handles_ufuncs, args)) and program.has_kernel and _suits_a_ufunc(program, args):
+            return _through_ufunc(program, args, outs)
+        bare = [np.asarray(arg) if isinstance(arg, np.ndarray) else arg for arg in args]
+        if outs[0] is not None and not any(map(np.ma.isMaskedArray, outs)):
+            function.run(tuple(map(np.asarray, outs)), *bare)
+            return self.deliver(program, outs, [None] * len(outs))
+        results = function.run(None, *bare)
+        results = subclasses.dressed(program, args, results if program.is_tuple else [results])
+        return self.deliver(program, results, outs)
+
 
 def _plain(arg: Any, has_arrays: bool) -> Any:
     if isinstance(arg, np.bool_) and has_arrays:
@@ -105,7 +106,8 @@ def _suits_a_ufunc(program: Program, args: Sequence[Any]) -> bool:
 
 
 def _through_ufunc(program: Program, args: Sequence[Any], outs: Sequence[Any]) -> Any:
-    from xact.backends.cpu.ufunc import ufunc_for  # imports Numba
+    with compiler_lock:
+        from xact.backends.cpu.ufunc import ufunc_for  # imports Numba
 
     ufunc = ufunc_for(program)
     inputs = [args[n.attr] if n.op == "array" else n.dtype.type(args[n.attr]) for n in program.inputs]
