@@ -49,7 +49,7 @@ class Case:
     signed_zeros: bool = True
     """False if the function is zero over a whole interval, where no limit decides the sign."""
     is_native: bool = False
-    """Whether the result is defined by the format, so that `value` runs in the input's own dtype."""
+    """Whether the result is defined as NumPy's, so that `value` runs in the input's dtype and must be met."""
     parity: int = 0
     """1 if even and -1 if odd. Stated only where that saves the exhaustive sweep much time."""
 
@@ -89,6 +89,8 @@ class Case:
         return next(node.op for node in reversed(nodes) if isinstance(node.op, Op))
 
     def bound(self, dtype: np.dtype, argnum: int | None = None) -> float:
+        if self.is_native:
+            return 0
         promise = self.record.ulp if argnum is None else DERIVATIVE_ULP
         if promise is None:
             raise ValueError(f"the record of {self.label} states no bound")

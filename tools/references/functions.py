@@ -98,6 +98,9 @@ FUNCTIONS = [
     Case("abs", abs, np.abs, np.sign),
     Case("negative", operator.neg, np.negative, lambda x: -1.0),
     Case("positive", operator.pos, np.positive, lambda x: 1.0),
+    Case("real", mp.re, np.real, lambda x: 1.0),
+    Case("imag", mp.im, np.imag, _flat),
+    Case("conj", mp.conj, np.conj, lambda x: 1.0),
     Case("sign", mp.sign, np.sign, _flat, signed_zeros=False),
     Case("floor", mp.floor, np.floor, _flat),
     Case("ceil", mp.ceil, np.ceil, _flat),
@@ -122,9 +125,10 @@ FUNCTIONS = [
     ),
     _binary(
         "floor_divide",
-        lambda x, y: mp.floor(x / y),
+        None,
         lambda x, y: np.where(np.isinf(x) | np.isinf(y), np.floor(x / y), np.floor_divide(x, y)),
         lambda x, y: (0.0, 0.0),
+        is_native=True,
     ),
     _binary(
         "pow",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -79,7 +80,7 @@ def _pairs(dtype: np.dtype, count: int, seed: int) -> tuple[np.ndarray, np.ndarr
         x, y = rng.choice(pool, (2, 8, n))
         whole = np.rint(_signs(rng, n) * 2 ** rng.uniform(-1, 8, n))
         exponent = rng.uniform(-1, 1, n) * _log_range(dtype).max()
-        parts = [
+        parts: list[Any] = [
             (np.repeat(edges, edges.size), np.tile(edges, edges.size)),
             (x[0], y[0]),
             (x[1], y[1]),

@@ -14,9 +14,10 @@ from tqdm import tqdm
 from tools.references import CASES, Case
 from tools.sweep import exhaustive, report
 from tools.sweep.results import Entry, Kernel, entry, kernels, load, save
-from xact.dtypes import FLOAT32
+from xact.dtypes import FLOAT32, FLOATS
 
 SAMPLES, QUICK_SAMPLES = 2**21, 2**16
+DTYPES = [dtype.name for dtype in FLOATS]
 
 
 def can_exhaust(kernel: Kernel) -> bool:
@@ -34,15 +35,13 @@ def measure(kernel: Kernel, options: argparse.Namespace, advance: Callable[[], o
         return kernel.sample(QUICK_SAMPLES, extra)
     wants_all = options.exhaustive and can_exhaust(kernel)
     current = kernel.current(results)
-    if current and not options.again and (current["exhaustive"] or not wants_all):
+    if current and (current["exhaustive"] or not wants_all):
         return current
     if wants_all:
         error, x = exhaustive.worst_of_all(kernel.case, advance)
         found = entry(error, [x], 2**32, exhaustive=True)
     else:
         found = kernel.sample(SAMPLES, extra)
-        if current and current["exhaustive"] and not found["exhaustive"]:
-            return max(current, found | {"fingerprint": kernel.fingerprint}, key=lambda e: e["error"])
     found["fingerprint"] = kernel.fingerprint
     save(kernel.case.label, {kernel.key: found})
     return found
@@ -51,10 +50,7 @@ def measure(kernel: Kernel, options: argparse.Namespace, advance: Callable[[], o
 def sweep(cases: Sequence[Case], options: argparse.Namespace) -> list[str]:
     """Print a line for each case, and return the failures."""
     failures = []
-    todo = {
-        case: [k for k in kernels(case) if k.dtype.name in (options.dtype or k.dtype.name.split())]
-        for case in cases
-    }
+    todo = {case: [k for k in kernels(case) if k.dtype.name in (options.dtype or DTYPES)] for case in cases}
     weights = {
         kernel: exhaustive.BINADES if options.exhaustive and can_exhaust(kernel) else 8
         for group in todo.values()
@@ -100,8 +96,7 @@ def main() -> None:
     mode.add_argument("--peers", action="store_true", help="sample PyTorch and JAX instead")
     mode.add_argument("--check", action="store_true", help="only list results that are missing or stale")
     mode.add_argument("--docs", action="store_true", help="only rewrite the tables of docs/accuracy.md")
-    parser.add_argument("--again", action="store_true", help="also measure kernels that have not changed")
-    parser.add_argument("--dtype", action="append", choices=["float16", "bfloat16", "float32", "float64"])
+    parser.add_argument("--dtype", action="append", choices=DTYPES)
     options = parser.parse_args()
     if unknown := set(options.names) - {case.name for case in CASES.values()}:
         parser.error(f"no case for {', '.join(sorted(unknown))} in tools/references")

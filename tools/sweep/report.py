@@ -27,7 +27,8 @@ def page(results: Results) -> str:
     )
     versions = ", ".join(f"{name} {version}" for name, version in peers.items())
     prose = PAGE.read_text().partition(MARKER)[0]
-    return f"{prose}{MARKER}\n### Values\n\n{values}\nPeers: {versions}.\n\n### First derivatives\n\n{derivatives}"
+    sections = "### Values\n", values, f"Peers: {versions}.\n", "### First derivatives\n", derivatives
+    return "\n".join([prose + MARKER, *sections])
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

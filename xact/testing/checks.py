@@ -92,7 +92,8 @@ def check_grad(
         expected = np.zeros_like(point)
         for at in np.ndindex(point.shape):
             for direction in (1, 1j) if point.dtype.kind == "c" else (1,):
-                expected[at] += direction * difference(point, at, direction * step * max(1, abs(point[at])))
+                shift = direction * step * max(1, float(abs(point[at])))
+                expected[at] += direction * difference(point, at, shift)
         np.testing.assert_allclose(
             _widened(to_numpy(gradient)),
             expected,

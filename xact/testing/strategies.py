@@ -94,7 +94,8 @@ def arrays(
 
     @st.composite
     def array(draw: DrawFn) -> Any:
-        given, size = (draw(x) if isinstance(x, st.SearchStrategy) else x for x in (dtypes, shapes))
+        given = draw(dtypes) if isinstance(dtypes, st.SearchStrategy) else dtypes
+        size = draw(shapes) if isinstance(shapes, st.SearchStrategy) else shapes
         dtype = np.dtype(given) if isinstance(given, str | type | np.dtype) else library.to_dtype(given)
         size = (size,) if isinstance(size, int) else tuple(size)
         layout = draw(st.sampled_from(layouts)) if size else "contiguous"
