@@ -3,6 +3,7 @@
 import platform
 
 from xact.backends.lock import compiler_lock
+from xact.backends import cuda
 from xact.threads import get_num_threads
 
 __all__ = ["show_config"]
@@ -31,8 +32,8 @@ def show_config() -> None:
         "CPU kernels": f"{target.triple}, {vectors}, {8 * target.register_bytes}-bit vectors",
         "threads": get_num_threads(),
         "CUDA kernels": (
-            f"numba-cuda {version('numba-cuda')}"
-            if "numba_cuda" in installed
+            f"NVPTX and nvJitLink, launched through cuda-bindings {version('cuda-bindings')}"
+            if cuda.is_installed()
             else "off, as the cuda extra is not installed; GPU arrays take the generic route"
         ),
         "Python": platform.python_version(),

@@ -1,6 +1,9 @@
 """How a call's operands fit one loop: what the CPU and CUDA planners both need to know."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
+
+import numpy as np
 
 from xact.backends.loops import Dimension, Layout, merged
 from xact.graph.program import Program, Shape, axes_of
@@ -10,6 +13,20 @@ def same_elements(a: Layout, b: Layout) -> bool:
     """Whether, from one start, each index reaches the same bytes in both: one may overwrite the other."""
     axes = range(-max(len(a.shape), len(b.shape)), 0)
     return a.itemsize == b.itemsize and all(a.stride_along(axis) == b.stride_along(axis) for axis in axes)
+
+
+def share_memory(a_address: int, a: Layout, b_address: int, b: Layout) -> bool:
+    """Whether two arrays have a byte in common. The addresses are only compared, so they may be a GPU's."""
+
+    def stand_in(address: int, layout: Layout) -> np.ndarray:
+        interface = {"data": (address, True), "typestr": f"V{layout.itemsize}", "version": 3}
+        return np.asarray(
+            SimpleNamespace(
+                __array_interface__=interface | {"shape": layout.shape, "strides": layout.strides}
+            )
+        )
+
+    return 0 not in a.shape + b.shape and np.shares_memory(stand_in(a_address, a), stand_in(b_address, b))
 
 
 def with_kept_axes(out: Layout, kept: Shape, dropped: int) -> Layout:

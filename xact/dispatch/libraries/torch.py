@@ -12,7 +12,7 @@ import torch
 from xact.backends.loops import Layout
 from xact.dispatch.function import Function, Traced
 from xact.dispatch.host import check_distinct_elements
-from xact.dispatch.libraries import torch_host
+from xact.dispatch.libraries import torch_cuda, torch_host
 from xact.dispatch.libraries.base import Library, Typed
 from xact.dispatch.libraries.torch_autograd import differentiably
 from xact.dispatch.libraries.torch_tensors import (
@@ -88,7 +88,7 @@ class Torch(Library):
     def call(self, function: Function, args: Sequence[Any], out: Any) -> Any:
         transformed = is_transformed()
         if not transformed and not is_watched():
-            result = torch_host.repeat(function, args, out)
+            result = _repeat(function, args, out)
             if result is not None:
                 return result
         args = self.with_plain_parameters(args)
@@ -108,7 +108,7 @@ class Torch(Library):
         return self.deliver(program, results if program.is_tuple else [results], outs)
 
     def _forward(self, function: Function, args: Sequence[Any]) -> Any:
-        result = None if is_watched() else torch_host.repeat(function, args, None)
+        result = None if is_watched() else _repeat(function, args, None)
         return self._run_checked(function, args, None) if result is None else result
 
     def _run_checked(self, function: Function, args: Sequence[Any], out: Any) -> Any:
@@ -153,7 +153,12 @@ class Torch(Library):
         args = [arg.resolve_neg() if isinstance(arg, torch.Tensor) else arg for arg in args]
         if device.type == "cpu":
             return torch_host.run(function, traced, args, outs)
-        return None
+        return torch_cuda.run(function, traced, args, outs, device) if device.type == "cuda" else None
+
+
+def _repeat(function: Function, args: Sequence[Any], out: Any) -> Any:
+    result = torch_host.repeat(function, args, out)
+    return torch_cuda.repeat(function, args, out) if result is None else result
 
 
 def _check_dense(tensor: torch.Tensor) -> None:
