@@ -2,8 +2,8 @@
 
 import platform
 
-from xact.backends.lock import compiler_lock
 from xact.backends import cuda
+from xact.backends.lock import compiling
 from xact.threads import get_num_threads
 
 __all__ = ["show_config"]
@@ -22,7 +22,7 @@ def show_config() -> None:
     # These are slow to import, and nothing else at the top level needs them.
     from importlib.metadata import packages_distributions, version
 
-    with compiler_lock:
+    with compiling():
         from xact.backends.cpu.target import host_target
 
         target = host_target()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from xact.backends.lock import compiler_lock
+from xact.backends.lock import compiling
 from xact.backends.loops import Layout, overlaps_itself
 from xact.dispatch.function import Function, Traced, is_static
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def site_for(function: Function, key: object, fallback: Callable[..., Any]) -> "Site":
     """The function's plans under `key`, which stands for one library's dtype rules."""
     if key not in function.routes:
-        with compiler_lock:
+        with compiling():
             from xact.backends.cpu.site import Site  # imports Numba
 
         function.routes.setdefault(key, Site(fallback))

@@ -8,7 +8,7 @@ from xact.backends.cpu.jit import Compiled
 from xact.backends.cpu.kernel import Frame
 from xact.backends.cpu.rows import RowKernel, RowVariant
 from xact.backends.cpu.target import Target, host_target
-from xact.backends.lock import compiler_lock
+from xact.backends.lock import compiling
 from xact.backends.passes import Passes
 from xact.graph.program import Program
 
@@ -45,7 +45,7 @@ def kernel_for(program: Program, variant: RowVariant | None = None) -> Kernel:
     key = program.structure, variant
     kernel = _kernels.get(key)
     if kernel is None:
-        with compiler_lock:
+        with compiling():
             kernel = _kernels.get(key) or _compile(program, variant)
             _kernels[key] = kernel
             if len(_kernels) > MAX_KERNELS:

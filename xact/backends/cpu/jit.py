@@ -4,7 +4,7 @@ from llvmlite import binding, ir
 from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
 from numba.core.compiler_lock import global_compiler_lock
 
-from xact.backends.lock import compiler_lock
+from xact.backends.lock import compiling
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
@@ -26,7 +26,7 @@ class Compiled:
     """A module's machine code, which is freed with this object."""
 
     def __init__(self, module: ir.Module) -> None:
-        with compiler_lock, global_compiler_lock:
+        with compiling(), global_compiler_lock:
             codegen = JITCPUCodegen(module.name)
             module.triple, module.data_layout = codegen.magic_tuple()[0], str(codegen.target_data)
             self._library = _Library(codegen, module.name)
@@ -38,5 +38,5 @@ class Compiled:
             }
 
     def assembly(self) -> str:
-        with compiler_lock, global_compiler_lock:
+        with compiling(), global_compiler_lock:
             return self._library.get_asm_str()

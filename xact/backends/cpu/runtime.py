@@ -12,7 +12,7 @@ from xact.backends.cpu.driver import define_driver
 from xact.backends.cpu.jit import Compiled
 from xact.backends.cpu.launcher import define_launcher
 from xact.backends.cpu.target import Target, host_target
-from xact.backends.lock import compiler_lock
+from xact.backends.lock import compiling
 
 
 class Runtime(NamedTuple):
@@ -29,8 +29,10 @@ def runtime_module(target: Target) -> ir.Module:
     return module
 
 
+@cache
 def runtime() -> Runtime:
-    with compiler_lock:
+    # A cache alone would let two threads compile at once.
+    with compiling():
         return _compile()
 
 

@@ -5,7 +5,6 @@ xarray objects apply their own rules.
 """
 
 import ctypes
-from functools import lru_cache
 
 import numpy as np
 from llvmlite import ir
@@ -58,11 +57,6 @@ class Ufunc:
                 self.call, BFLOAT16.num, loop, (ctypes.c_int * len(dtypes))(*(d.num for d in dtypes)), None
             )
         self.signature = tuple(dtypes)
-
-
-@lru_cache(maxsize=128)
-def ufunc_for(program: Program) -> Ufunc:
-    return Ufunc(program)
 
 
 def _inner_loop(kernel: int, n_operands: int) -> ir.Module:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda.bindings import nvjitlink
 from llvmlite import binding, ir
 
-from xact.backends.lock import compiler_lock
+from xact.backends.lock import compiling
 
 _TRIPLE = "nvptx64-nvidia-cuda"
 _NEWEST_PTX = 90  # PTX for one architecture assembles for all later ones
@@ -33,7 +33,7 @@ def _machine(architecture: int) -> binding.TargetMachine:
 
 def to_ptx(module: ir.Module, architecture: int) -> str:
     """Without fast-math flags LLVM writes mul.rn and add.rn, which the assembler may not contract."""
-    with compiler_lock:
+    with compiling():
         machine = _machine(min(architecture, _NEWEST_PTX))
         module.triple, module.data_layout = _TRIPLE, str(machine.target_data)
         with binding.parse_assembly(str(module)) as parsed:

@@ -12,7 +12,7 @@ from xact.backends.cuda.kernel import ENTRY, Variant, build
 from xact.backends.cuda.parameters import Parameters
 from xact.backends.cuda.planner import Array, Planner, Step
 from xact.backends.cuda.stages import Stage, Stages
-from xact.backends.lock import compiler_lock
+from xact.backends.lock import compiling
 from xact.backends.loops import Layout
 from xact.backends.operands import same_elements, without_dropped_axes
 from xact.graph.program import Program
@@ -45,7 +45,7 @@ def stages_of(program: Program) -> Stages:
 
 
 def _loaded(stage: Stage, variant: Variant, gpu: driver.Gpu) -> tuple[Any, Parameters | None]:
-    with compiler_lock:
+    with compiling():
         if (stage, variant, gpu) not in _kernels:
             binary = compiler.compile_kernel(build(stage, variant), gpu.architecture)
             _kernels[stage, variant, gpu] = gpu.load(binary.cubin, ENTRY)

@@ -1,12 +1,13 @@
 """NumPy arrays and scalars."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from xact.backends.lock import compiler_lock
+from xact.backends.lock import compiling
 from xact.backends.loops import Layout
 from xact.dispatch.function import Function
 from xact.dispatch.host import check_distinct_elements, run_on_host, site_for
@@ -105,11 +106,16 @@ def _suits_a_ufunc(program: Program, args: Sequence[Any]) -> bool:
     return not program.axes and not any(program.dropped) and len(set(shapes)) == 1
 
 
-def _through_ufunc(program: Program, args: Sequence[Any], outs: Sequence[Any]) -> Any:
-    with compiler_lock:
-        from xact.backends.cpu.ufunc import ufunc_for  # imports Numba
+@functools.lru_cache(maxsize=128)
+def _ufunc_for(program: Program) -> Any:
+    with compiling():
+        from xact.backends.cpu.ufunc import Ufunc  # imports Numba
 
-    ufunc = ufunc_for(program)
+        return Ufunc(program)
+
+
+def _through_ufunc(program: Program, args: Sequence[Any], outs: Sequence[Any]) -> Any:
+    ufunc = _ufunc_for(program)
     inputs = [args[n.attr] if n.op == "array" else n.dtype.type(args[n.attr]) for n in program.inputs]
     options = {} if outs[0] is None else {"out": tuple(outs), "casting": "unsafe"}
     with np.errstate(all="ignore"):  # a cast to `out` may overflow
