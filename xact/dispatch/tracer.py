@@ -13,7 +13,7 @@ from xact import ops
 from xact.dtypes import BOOL, COMPLEX128, FLOAT64, INT64, UINT64, compute_type, kind
 from xact.graph.node import Node, constant
 from xact.graph.op import Op
-from xact.graph.primitives import cast
+from xact.graph.primitives import cast, where
 from xact.graph.program import MAX_OPERATIONS, Shape, shape_rule
 
 if TYPE_CHECKING:
@@ -234,6 +234,8 @@ def apply(op: Op, *args: Any, axis: Any = None, keepdims: bool = True) -> Any:
     if trace.n_operations > MAX_OPERATIONS:
         raise ValueError(f"one kernel holds at most {MAX_OPERATIONS} operations; split the function")
     tracers = [as_tracer(trace, arg) for arg in args]
+    if op.returns == "bool" and len(tracers) == 2:
+        tracers = _comparable(*tracers)
     promoted = [at for at in range(len(args)) if at not in op.verbatim]
     operands = [tracers[at] for at in promoted[: op.operands]]
     is_weak = all(tracer.is_weak for tracer in operands) and all(tracers[at].is_weak for at in op.verbatim)
@@ -254,6 +256,19 @@ def apply(op: Op, *args: Any, axis: Any = None, keepdims: bool = True) -> Any:
     node = cast(op(*nodes, axes=axes), compute_type(result_type))
     dropped = axes if op.rows == "reduces" and not keepdims else 0
     return Tracer(trace, node, result_type, ndim, is_weak=is_weak and ndim == 0, dropped=dropped)
+
+
+def _comparable(a: Tracer, b: Tracer) -> list[Tracer]:
+    """For a signed integer and a uint64, which no type holds both of, two int64 values in the same order."""
+    types = a.node.dtype, b.node.dtype
+    if UINT64 not in types or not any(dtype.kind == "i" for dtype in types):
+        return [a, b]
+    first, second = cast(a.node, INT64), cast(b.node, INT64)
+    unsigned_is_larger = (first | second) < 0
+    return [
+        tracer.like(where(unsigned_is_larger, int(tracer.node.dtype == UINT64), node), INT64)
+        for tracer, node in ((a, first), (b, second))
+    ]
 
 
 def _operand_type(op: Op, library: Library, operands: Sequence[Tracer], is_weak: bool) -> np.dtype:
