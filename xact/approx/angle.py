@@ -36,13 +36,12 @@ def less_multiple(x: Node, unit: float) -> tuple[Node, Node]:
 
 
 def reduce_moderate(x: Node) -> Angle:
-    """For x that is not huge."""
+    """For x that is not huge. The low term is small, but can exceed an ULP of a tiny r."""
     n, bits = nearest_integer(x, 2 / math.pi)
     first, second, third = (-term / 2 for term in PI[x.dtype])
     exact = fma(n, first, x)
-    step = two_product(n, second)
-    hi, lo = two_sum(exact, step.hi)
-    return Angle(pair.fast_two_sum(hi, fma(n, third, lo + step.lo)), bits)
+    hi = exact + n * second
+    return Angle(Pair(hi, fma(n, third, fma(n, second, exact - hi))), bits)
 
 
 def _modulo_four(x: Node) -> Node:

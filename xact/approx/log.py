@@ -5,7 +5,7 @@ the rounding of s out of the leading term.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -50,20 +50,26 @@ def _log_of_parts(f: Node, k: Node, lo: Node | None = None) -> Node:
     return fma(k, ln2_hi, f + fma(*_factors(f, SERIES[f.dtype]), small))
 
 
+def log_less_linear(f: Node) -> Node:
+    """log(1 + f) - f."""
+    s, rest = _factors(f, SERIES[f.dtype])
+    return s * rest
+
+
 def with_limits(x: Node, value: Node) -> Node:
     """`value` for finite x > 0, and elsewhere what every logarithm gives."""
     return where(x > 0, where(x < math.inf, value, x), where(x == 0, -math.inf, x * math.nan))
 
 
-def log(x: Node) -> Node:
-    """Negative x stays on the usual path."""
+def log(x: Node, of_parts: Callable[[Node, Node], Node] = _log_of_parts) -> Node:
+    """Negative x stays on the usual path. Another base comes with its own `of_parts(f, k)`."""
     mantissa, k = _split_normal(x)
-    usual = where(x < 0, math.nan, _log_of_parts(mantissa - 1, k))
+    usual = where(x < 0, math.nan, of_parts(mantissa - 1, k))
     mantissa, k = split_exponent(x)
     # Doubling the bits drops the sign; after the subtraction zeros and subnormals wrap past infinity.
     bits, first = bitcast(x, unsigned_type(x.dtype)), 2 << np.finfo(x.dtype).nmant
     is_odd = bits + bits - first >= 2 * _bits_of(math.inf, x.dtype) - first
-    return rarely(is_odd, with_limits(x, _log_of_parts(mantissa - 1, k)), usual)
+    return rarely(is_odd, with_limits(x, of_parts(mantissa - 1, k)), usual)
 
 
 def log1p(x: Node) -> Node:

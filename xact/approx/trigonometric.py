@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from xact.approx import pair
 from xact.approx.angle import Angle, is_huge, less_multiple, reduce_huge, reduce_moderate
-from xact.approx.coefficients.trigonometric import ASIN, ATAN, COS, HALF_PI, SIN, SIN_TO_HALF_PI
-from xact.approx.pair import Pair, fast_two_sum, two_product
+from xact.approx.coefficients.trigonometric import ASIN, ATAN, COS, HALF_PI, SIN, SIN_TO_HALF_PI, TAN
+from xact.approx.pair import fast_two_sum
 from xact.approx.polynomial import polynomial
 from xact.dtypes import signed_type
 from xact.graph.node import Node, constant
@@ -49,19 +48,12 @@ def cos(x: Node) -> Node:
 
 
 def _tan_of(angle: Angle) -> Node:
-    """sin(r) / cos(r) for even n and -cos(r) / sin(r) for odd n, both in two terms."""
+    """tan(r) for even n, and for odd n -1 / tan(r), with one Newton step on the two-term tan(r)."""
     (r, r_lo), n = angle
-    z = two_product(r, r)
-    cos_rest = fma(z.hi, polynomial(z.hi, COS[r.dtype][1:]) * z.hi, fma(z.lo, -0.5, -r * r_lo))
-    cos_head = fast_two_sum(1, z.hi * -0.5)
-    cosine = fast_two_sum(cos_head.hi, cos_head.lo + cos_rest)
-    sine = fast_two_sum(r, fma(r * z.hi, polynomial(z.hi, SIN[r.dtype]), r_lo * cosine.hi))
-    is_odd = (n & 1) != 0
-    top, bottom = (
-        Pair(where(is_odd, a.hi, b.hi), where(is_odd, a.lo, b.lo))
-        for a, b in ((cosine, sine), (sine, cosine))
-    )
-    return _negated_if_odd(pair.divide(top, bottom).rounded(), n)
+    z = r * r
+    hi, lo = fast_two_sum(r, fma(r * z, polynomial(z, TAN[r.dtype]), fma(r_lo, z, r_lo)))
+    turned = -1 / hi
+    return where((n & 1) != 0, fma(turned, fma(turned, lo, fma(turned, hi, 1)), turned), hi)
 
 
 def tan(x: Node) -> Node:

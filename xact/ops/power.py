@@ -7,6 +7,7 @@ import numpy as np
 from xact.approx import exp as approx_exp
 from xact.approx import power as approx
 from xact.approx.pair import two_sum
+from xact.approx.pow import integer_power, power, sign_of_power
 from xact.graph import primitives
 from xact.graph.node import Node, constant
 from xact.graph.op import Formula, Op, library
@@ -108,7 +109,7 @@ def _kernel_slope_by_base(x: Node, y: Node) -> Node:
     # |x|**lost is 1 + lost * log|x| wherever the result is neither 0 nor infinite.
     correction = lost * log(abs(x))
     factor = rarely(lost != 0, where(abs(correction) < 0.5, fma(y, correction, y), y), y)
-    return _times_power(factor, x, lowered) * approx.sign_of_power(x, y) * copysign(1, x)
+    return _times_power(factor, x, lowered) * sign_of_power(x, y) * copysign(1, x)
 
 
 def _kernel_slope_by_exponent(x: Node, y: Node) -> Node:
@@ -140,7 +141,7 @@ def _portable_power(x: Node, y: Node) -> Node:
 
 pow: Op = Op(
     "pow",
-    _power(approx.power, approx.integer_power),
+    _power(power, integer_power),
     portable=_power(_portable_power, library("pow")),
     complex=library("pow"),
     derivative=_pow_slopes,

@@ -72,6 +72,7 @@ def constants(dtype: np.dtype) -> dict[str, Any]:
         "SIN_TO_HALF_PI": odd_series(mp.sin, quarter, 4 if is_single else 8, dtype),
         "SIN": odd_series(mp.sin, eighth, 3 if is_single else 6, dtype),
         "COS": cosine,
+        "TAN": odd_series(mp.tan, eighth, 7 if is_single else 14, dtype),
         "ASIN": odd_series(mp.asin, 0.5, 5 if is_single else 12, dtype),
         "ATAN": odd_series(mp.atan, 0.5, 5 if is_single else 12, dtype),
     }
