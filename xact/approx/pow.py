@@ -125,8 +125,8 @@ def power(x: Node, y: Node) -> Node:
     # Each of those has two significant bits at most, so one test clears most other exponents.
     is_short = (bitcast(y, signed_type(y.dtype)) & (1 << np.finfo(y.dtype).nmant - 1) - 1) == 0
     general = _any_power(x, y)
-    value = rarely(is_short, rarely(~is_special, general, special), rarely(~is_short, general, x))
-    return rarely(y != 2, value, x * x)
+    if_short = rarely(y != 2, rarely(~is_special, general, special), x * x)
+    return rarely(is_short, if_short, rarely(~is_short, general, x))
 
 
 def integer_power(x: Node, y: Node) -> Node:

@@ -10,7 +10,7 @@ from xact.dtypes import BOOL, HALVES, signed_type
 from xact.graph import primitives
 from xact.graph.node import Node, constant
 from xact.graph.op import Formula, Op, library
-from xact.graph.primitives import alias, bitcast, cast, library_call, spread, trunc, where
+from xact.graph.primitives import alias, bitcast, cast, library_call, rarely, spread, trunc, where
 from xact.ops.parts import from_parts, parts
 
 __all__ = [
@@ -51,10 +51,20 @@ multiply = Op(
     accepts="biufc",
     ulp=0.5,
 )
+
+
+def _slope_by_divisor(a: Node, b: Node) -> Node:
+    # A second division would magnify the rounding of a subnormal quotient.
+    info = np.finfo(a.dtype)
+    is_subnormal = (operator.abs(a / b) < float(info.smallest_normal)) & (a != 0)
+    return -rarely(is_subnormal, a * 2.0**info.nmant / b / b * 2.0**-info.nmant, a / b / b)
+
+
+_divisor_slope = Op("divisor_slope", _slope_by_divisor, lambda a, b: -(a / b) / b, operands=2, accepts="fc")
 divide = Op(
     "divide",
     operator.truediv,
-    derivative=lambda a, b: (1 / b, -(a / b) / b),
+    derivative=lambda a, b: (1 / b, _divisor_slope(a, b)),
     operands=2,
     accepts="fc",
     floats=True,

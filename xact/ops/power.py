@@ -11,7 +11,7 @@ from xact.approx.pow import integer_power, power, sign_of_power
 from xact.graph import primitives
 from xact.graph.node import Node, constant
 from xact.graph.op import Formula, Op, library
-from xact.graph.primitives import copysign, fma, library_call, rarely, where
+from xact.graph.primitives import copysign, library_call, rarely, where
 from xact.ops.exponential import exp, log
 from xact.ops.parts import parts
 
@@ -107,9 +107,9 @@ def _times_power(factor: Node, x: Node, y: Node) -> Node:
 def _kernel_slope_by_base(x: Node, y: Node) -> Node:
     lowered, lost = two_sum(y, -1)
     # |x|**lost is 1 + lost * log|x| wherever the result is neither 0 nor infinite.
-    correction = lost * log(abs(x))
-    factor = rarely(lost != 0, where(abs(correction) < 0.5, fma(y, correction, y), y), y)
-    return _times_power(factor, x, lowered) * sign_of_power(x, y) * copysign(1, x)
+    excess = lost * log(abs(x))
+    correction = rarely(lost != 0, where(abs(excess) < 0.5, 1 + excess, 1), 1)
+    return _times_power(y, x, lowered) * correction * sign_of_power(x, y) * copysign(1, x)
 
 
 def _kernel_slope_by_exponent(x: Node, y: Node) -> Node:
