@@ -61,7 +61,7 @@ class Tracer:
     `dropped` is the mask of the axes that a reduction without `keepdims` has removed.
     """
 
-    __array_ufunc__ = None
+    __array_priority__ = 1000  # NumPy's operators defer to ours, and its functions reach `__array__`
 
     def __init__(
         self, trace: Trace, node: Node, dtype: np.dtype, ndim: int, *, is_weak: bool = False, dropped: int = 0

@@ -19,14 +19,14 @@ from xact.graph.primitives import (
     sqrt,
     where,
 )
-from xact.ops import exponential
+from xact.ops.exponential import exp, expm1, log1p
 from xact.ops.reductions import count, length, rough_mean, row_mean, squares_about_mean
 
 __all__ = ["cross_entropy", "layer_norm", "log_softmax", "logsumexp", "rms_norm", "softmax"]
 
 
 def _softmax(x: Node, axes: int) -> Node:
-    weights = exponential.exp(x - reduce("max", x, axes))
+    weights = exp(x - reduce("max", x, axes))
     return weights * (1 / reduce("sum", weights, axes))
 
 
@@ -48,11 +48,11 @@ def _log_of_total(x: Node, top: Node, axes: int) -> Node:
     gap = x - top
     from_top = gap - x
     rounding = (x - (gap - from_top)) - (top + from_top)
-    weight, is_below = exponential.exp(gap), gap < 0
+    weight, is_below = exp(gap), gap < 0
     rest = reduce("sum", where(is_below & (gap > -np.inf), fma(weight, rounding, weight), -0.0), axes)
     ties = reduce("sum", where(is_below, 0, weight), axes)
     return where(
-        ties == 1, where(rest == 0, rest, exponential.log1p(rest)), exponential.log1p(rest + (ties - 1))
+        ties == 1, where(rest == 0, rest, log1p(rest)), log1p(rest + (ties - 1))
     )
 
 
@@ -74,8 +74,8 @@ log_softmax = Op("log_softmax", _log_softmax, pullback=_log_softmax_pullback, ro
 
 def _logsumexp(x: Node, axes: int) -> Node:
     top = reduce("max", x, axes)
-    rest = reduce("sum", where(x == top, 0, exponential.exp(x - top)), axes)
-    return top + exponential.log1p(rest + (count(x == top, x.dtype, axes) - 1))
+    rest = reduce("sum", where(x == top, 0, exp(x - top)), axes)
+    return top + log1p(rest + (count(x == top, x.dtype, axes) - 1))
 
 
 logsumexp = Op(
@@ -101,7 +101,7 @@ def _cross_entropy(x: Node, label: Node, axes: int) -> Node:
 
 
 def _cross_entropy_pullback(dy: Node, x: Node, label: Node, axes: int) -> Node:
-    miss = exponential.expm1(
+    miss = expm1(
         -cross_entropy(x, label, axes=axes)
     )  # the label's probability less 1, without cancelling
     return where(_is_label(x, label, axes), miss, softmax(x, axes=axes)) * where(miss == miss, dy, np.nan)

@@ -85,7 +85,7 @@ class Access:
             address.store(value)
             return
         align = min(self.n_bytes, 64)
-        with self.code.either((address | (streaming ^ 1)) & (align - 1) == 0) as (stream, cached):
+        with self.code.either((address | (streaming ^ 1)) & (align - 1) == 0, likely=False) as (stream, cached):
             with stream:
                 hint = self.builder.module.add_metadata([I32(1)])
                 address.store(value, align).set_metadata("nontemporal", hint)

@@ -17,6 +17,7 @@ from xact.backends.cpu.target import Target
 from xact.backends.llvm.code import I32, VOID, Code, Record, Word
 
 _SPINS = 3000
+_SPINS_PER_YIELD = 128
 _NAP_MICROSECONDS = 30
 # Waking a helper costs the caller a system call, so short jobs do it only once they add up to this.
 _WAKE_AFTER_PICOSECONDS = 40_000_000
@@ -73,7 +74,10 @@ def _seat(thread: Word) -> Record:
     return Record(thread * _LINE + (_base + 2 * _LINE), _Seat)
 
 
-def _pause(code: Code, target: Target) -> None:
+def _pause(code: Code, target: Target, n_spins: Word) -> None:
+    # On a busy machine the thread we wait for may need this very core.
+    with code.when(n_spins % _SPINS_PER_YIELD == _SPINS_PER_YIELD - 1):
+        code.call(address_of("sched_yield"))
     if target.is_x86:
         code.intrinsic("llvm.x86.sse2.pause", VOID)
     else:
@@ -132,7 +136,7 @@ def _define_helper(module: ir.Module, target: Target) -> None:
                 gate.atomic("sub", 1)
                 last_job.value, idle.value = state // _NEXT_JOB, 0
             with waiting:
-                _pause(code, target)
+                _pause(code, target, idle.value)
                 idle.value += 1
                 with code.when(idle.value > _SPINS):
                     idle.value = 0
@@ -198,7 +202,7 @@ def _define_share(module: ir.Module, target: Target) -> None:
     waited = code.variable(0)
     with code.loop() as leave_if:
         leave_if(gate.atomic_load() & (_OPEN - 1) == 0)
-        _pause(code, target)
+        _pause(code, target, waited.value)
         waited.value += 1
         with code.when(waited.value > _SPINS):
             # A helper has lost its core in mid-task. Give it this one.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from xact.backends.cpu.access import Access
 from xact.backends.cpu.kernel import Frame
 from xact.backends.cpu.tree import LEVELS, Tree
-from xact.backends.llvm.code import I64, Variable, Word
+from xact.backends.llvm.code import I8, I32, I64, VOID, Variable, Word
 from xact.backends.llvm.lower import Values, usual_args, value_args
 from xact.backends.passes import Passes
 from xact.graph.node import Node, walk
@@ -215,6 +215,8 @@ class RowKernel:
                     lanes = wide.widen(I64)(list(range(wide.lanes)))
                     values[node] = builder.add(wide.splat((self.tile.start0 + index).ir), lanes)
                 self._compute(p, reads, values)
+                if p == 1 and not self.variant.split:
+                    self._prefetch_next_panel(row, index)
                 for at in written:
                     access[at].store(
                         starts[at] + index * access[at].stride, count, values[self.operands[at]], streaming
@@ -235,6 +237,15 @@ class RowKernel:
             for (node, tree), levels in zip(trees.items(), self.levels, strict=False):
                 total = tree.finish(levels, frame.target.register_bytes, n_steps.value)
                 self._row_slot(node, row)[1].store(tree.across_lanes(total))
+
+    def _prefetch_next_panel(self, row: Word, index: Word) -> None:
+        """Later passes find their row in the cache, so memory would otherwise stand idle during them."""
+        for node in walk(self.passes.roots(0), value_args):
+            if node.op == "array" and self.passes.varies(node):
+                start = self._row_start(self.frame.position[node], row + self.panel) + index * node.dtype.itemsize
+                for offset in range(0, self.wide.lanes * node.dtype.itemsize, 64):
+                    to_second_level = I32(0), I32(2), I32(1)
+                    self.code.intrinsic("llvm.prefetch.p0", VOID, (start + offset).pointer(I8), *to_second_level)
 
     def _pass_across(self, p: int, reads: "_Reads", written: list[int], trees: dict[Node, Tree]) -> None:
         code, frame, narrow, wide = self.code, self.frame, self.narrow, self.wide
