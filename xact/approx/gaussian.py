@@ -12,7 +12,7 @@ where the one large term, c * h, is exact. Past the last piece, up to a power of
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,9 +26,9 @@ from xact.graph.primitives import at_least, at_most, bitcast, fma, lookup, rarel
 
 class _Decay(NamedTuple):
     rate: int
-    exponents: Mapping[np.dtype, Sequence[int]]
-    pieces: Mapping[np.dtype, Sequence[Sequence[float]]]
-    beyond: Mapping[np.dtype, Sequence[float]]
+    exponents: Mapping[Any, Sequence[int]]
+    pieces: Mapping[Any, Sequence[Sequence[float]]]
+    beyond: Mapping[Any, Sequence[float]]
 
     @property
     def step(self) -> float:

@@ -59,7 +59,7 @@ def silu(x: Node) -> Node:
 
 
 def _exp_of_minus_cubic(x: Node) -> tuple[Node, Steps]:
-    """exp(-k x w), with w = x**2 + ratio in two terms. x w is reduced by ln(2) / k, and the polynomial has k."""
+    """exp(-k x w), with w = x**2 + ratio in two terms. x w is reduced by ln(2) / k; the fit holds k."""
     ratio_hi, ratio_lo = fitted.GELU_RATIO[x.dtype]
     period_hi, period_lo = fitted.GELU_PERIOD[x.dtype]
     w = fma(x, x, ratio_hi)
@@ -93,12 +93,13 @@ def mish(x: Node) -> Node:
 
     The first form serves x > 0 and the second x < 0, so that the quotient is at most 2/5.
     """
-    value, whole = exp_parts(at_most(x, NEGLIGIBLE))
+    value, whole = exp_parts(x)
     e = value * whole.power
     base = x * at_most(e, 1)
     share = at_most(fma(e, e, e), 2) / fma(e, e + 2, 2)
     held = at_least(x, -FULL_RANGE[x.dtype])
-    return rarely(x < -NORMAL_RANGE[x.dtype], times_exp(held, held), copysign(fma(-base, share, base), x))
+    far = where(x > 0, x, times_exp(held, held))
+    return rarely(abs(x) > NEGLIGIBLE, far, copysign(fma(-base, share, base), x))
 
 
 def unit_softplus(x: Node) -> Node:
@@ -123,7 +124,7 @@ def celu(x: Node, alpha: Node) -> Node:
     """alpha * expm1(y) for x < 0, with y = x / alpha in two terms, as a negative alpha makes it grow."""
     y = pair.divide(x, alpha)
     m = expm1_pair(*bounded(*y, NEGLIGIBLE))
-    bent = where(y.hi > NEGLIGIBLE, times_exp(alpha, *y), fma(alpha, m.hi, alpha * m.lo))
+    bent = where(y.hi >= NEGLIGIBLE, times_exp(alpha, *y), fma(alpha, m.hi, alpha * m.lo))
     return rarely(alpha != 1, where((x < 0) & (abs(y.hi) > LINEAR_BELOW), bent, x), elu(x, 1))
 
 

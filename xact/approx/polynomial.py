@@ -1,7 +1,7 @@
 """Polynomials, and rounding to a table index."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -44,6 +44,6 @@ def nearest_multiple(x: Node, step: float) -> tuple[Node, Node]:
     return shifted - magic, bitcast(shifted, signed_type(x.dtype))
 
 
-def for_type(table: Mapping[np.dtype, T], dtype: np.dtype) -> T:
+def for_type(table: Mapping[Any, T], dtype: np.dtype) -> T:
     """A portable formula's data. Long double, which only the generic route sees, gets float64's."""
     return table[FLOAT32 if dtype == FLOAT32 else FLOAT64]

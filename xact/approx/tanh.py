@@ -17,7 +17,8 @@ def tanh(x: Node) -> Node:
     """From one polynomial, 1 + w = h coth(h), and one division. With a = |x|:
 
     below 0.8, h = a and tanh(a) = a - a * w / (1 + w);
-    above, h = a - n ln(2) / 2, exp(2 a) = 2**n (1 + w + h) / (1 + w - h) and tanh(a) = 1 - 2 / (1 + exp(2 a)).
+    above, h = a - n ln(2) / 2, exp(2 a) = 2**n (1 + w + h) / (1 + w - h) and
+    tanh(a) = 1 - 2 / (1 + exp(2 a)).
     """
     a = at_most(abs(x), NEGLIGIBLE / 2)
     is_small = a < COTH_END[x.dtype]

@@ -66,7 +66,7 @@ def _tanh_slope(x: Node) -> Node:
     return 4 * sigmoid_slope(x + x)
 
 
-tanh = Op(
+tanh: Op = Op(
     "tanh",
     approx_tanh.tanh,
     portable=library("tanh"),

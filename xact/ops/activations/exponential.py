@@ -82,7 +82,7 @@ log_sigmoid = Op(
 
 
 def _tanhshrink(x: Node) -> Node:
-    """x**3 / shrink(x**2) near 0, where x - tanh(x) cancels; further out (a - 1) + 2 sigmoid(-2 a), a = |x|."""
+    """x**3 / shrink(x**2) near 0, where x - tanh(x) cancels; further out (|x| - 1) + 2 sigmoid(-2 |x|)."""
     a = abs(x)
     z = pair.two_product(a, a)
     near = fma(a, z.hi, a * z.lo) / polynomial(z.hi, for_type(SHRINK, x.dtype))
