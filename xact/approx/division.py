@@ -55,12 +55,12 @@ def remainder(a: Node, b: Node) -> Node:
 
 
 def floor_divide(a: Node, b: Node) -> Node:
-    """(a - a % b) / b for finite floats and b != 0, rounded as Python and NumPy round it."""
+    """(a - a % b) / b for finite floats and b != 0, rounded as NumPy rounds it, but for a zero's sign."""
     left = copysign(_modulo(abs(a), abs(b)), a)
     near = (a - left) / b
     near = where(left * copysign(1, b) < 0, near - 1, near)
     whole = floor(near)
-    return copysign(where(near - whole > 0.5, whole + 1, whole), a * b)
+    return where(near - whole > 0.5, whole + 1, whole)
 
 
 def floor_divide_integers(a: Node, b: Node) -> Node:

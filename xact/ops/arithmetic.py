@@ -95,7 +95,7 @@ def _floor_divide(of_floats: Formula, of_integers: Formula) -> Formula:
     def formula(a: Node, b: Node) -> Node:
         if a.dtype.kind == "f":
             is_ordinary = (operator.abs(a) < math.inf) & (operator.abs(b) < math.inf) & (b != 0)
-            return where(is_ordinary, of_floats(a, b), a / b)
+            return where(is_ordinary, primitives.copysign(of_floats(a, b), a / b), a / b)
         q = of_integers(a, _safe_divisor(b))
         return where(b == 0, 0, where(b == -1, -a, q) if b.dtype.kind == "i" else q)
 

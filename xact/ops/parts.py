@@ -21,4 +21,6 @@ def from_parts(real: Node, imag: Node) -> Node:
     downward = -where(size == size, upward, complex(0, math.nan))
     # Each term has -0, which changes no sum, in the part that the other supplies.
     vertical = where(library_call("signbit", imag, dtype=BOOL), downward, conj(downward))
-    return conj(cast(real, dtype)) + vertical
+    horizontal = conj(cast(real, dtype))
+    # torch multiplies the second term of a sum by 1 + 0j, which only a finite term survives.
+    return where(size < math.inf, horizontal + vertical, vertical + horizontal)

@@ -21,7 +21,8 @@ def _rounding(
         return of_integers(x, *unit) if of_integers else alias(x)
 
     def of_complex(z: Node, *unit: Node) -> Node:
-        return from_parts(*(of_floats(part, *(parts(u)[0] for u in unit)) for part in parts(z)))
+        real, imag = (of_floats(part, *(parts(u)[0] for u in unit)) for part in parts(z))
+        return where((abs(real) < math.inf) | (abs(imag) < math.inf), from_parts(real, imag), z)
 
     return Op(
         name, formula, complex=of_complex, derivative=lambda *args: (0,) * len(args), accepts=accepts, ulp=ulp
