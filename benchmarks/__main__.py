@@ -6,6 +6,7 @@ import os
 import platform
 import shlex
 import sys
+import time
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -78,11 +79,18 @@ def machine() -> str:
     return f"{os.cpu_count()} CPUs ({platform.machine()}, {get_host_cpu_name()}), {platform.system()}"
 
 
+def cpu_seconds_of_others() -> float:
+    """Since boot, apart from this process and its children."""
+    user, nice, system, _, _, _, _, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return (user + nice + system + stolen) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
+
+
 def main() -> None:
     options = parse()
     if options.suite == "docs":
         return publish.update(worker.ROOT / "docs/performance.md", options.results)
     name = options.suite + "-avx2" * options.avx2
+    start, others_at_start = time.monotonic(), cpu_seconds_of_others()
     if options.suite == "overhead":
         parts = (part for key, part in overhead.PARTS.items() if publish.matches(key, options.filters))
         rows = [row for part in parts for row in part()]
@@ -98,6 +106,7 @@ def main() -> None:
         "versions": {package: version(package) for package in sorted(packages) if find_spec(package)},
         "filters": options.filters + (options.peers or []),
         "peers_reused": options.tune,
+        "other_load": max(0, cpu_seconds_of_others() - others_at_start) / (time.monotonic() - start),
         "rows": rows,
     }
     file = (
@@ -106,6 +115,8 @@ def main() -> None:
     options.results.mkdir(parents=True, exist_ok=True)
     file.write_text(json.dumps(results, indent=1) + "\n")
     print(report.text(results))
+    if results["other_load"] > report.QUIET_LOAD:
+        print(f"\nNOISY: other processes kept {results['other_load']:.2f} cores busy during this run.")
     print(f"\nSaved in {file}", file=sys.stderr)
 
 

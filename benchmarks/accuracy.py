@@ -15,6 +15,7 @@ from xact.testing import ulp_error
 _REFERENCES = CASES | {
     "gelu_tanh": CASES["gelu(approximate=tanh)"],
     "clip": CASES["clip(min=-0.75, max=2.5)"].using(min=1.0, max=2.0),
+    "swish": CASES["silu"],
     "rrelu": CASES["leaky_relu"].using(negative_slope=11 / 48),
 }
 _CANCELLING = ("layer_norm", "logsumexp", "bias_gelu", "chain", "gelu_backward", "sum", "mean")
@@ -23,7 +24,7 @@ _CANCELLING = ("layer_norm", "logsumexp", "bias_gelu", "chain", "gelu_backward",
 
 def worst_error(case: Case, sample: np.ndarray) -> float | None:
     """In ULP. None where there is no reference."""
-    true = _true_sample(case)
+    true = true_sample(case)
     if true is None:
         return None
     if case.function in _REFERENCES:
@@ -34,7 +35,7 @@ def worst_error(case: Case, sample: np.ndarray) -> float | None:
 
 
 @lru_cache(maxsize=1)
-def _true_sample(case: Case) -> np.ndarray | None:
+def true_sample(case: Case) -> np.ndarray | None:
     arrays = inputs.view(case, inputs.operands(case), np)
     if case.function in ELEMENTWISE:
         arrays = {name: inputs.sample(array) for name, array in arrays.items()}

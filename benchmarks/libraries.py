@@ -126,7 +126,8 @@ def numpy(case: Case) -> Iterator[Statement]:
                     narrow.format(source) if "special" in source or " 0" in source else source, scope
                 )
         else:
-            yield from (Statement(form, scope) for form in (source, *_writes(case, source)))
+            for form in (source, *_writes(case, source)):
+                yield Statement(form, scope | _numpy_scope(case))  # the last one may have changed x
 
 
 def _torch_scope(case: Case) -> dict[str, Any]:
@@ -154,7 +155,9 @@ def torch(case: Case) -> Iterator[Statement]:
                 scope["out"] = torch.ones_like(tensors["x"]) if case.call == "out" else None
                 forms = [source, *_writes(case, source)]
                 forms += [source.replace("(", "_(", 1)] * (case.call == "inplace")
-            yield from (Statement(form, scope, _from_torch) for form in forms)
+            for form in forms:
+                fresh = _torch_tensors(case) if case.call == "inplace" else {}
+                yield Statement(form, scope | fresh, _from_torch)
 
 
 def torch_compile(case: Case) -> Iterator[Statement]:

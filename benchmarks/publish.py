@@ -26,6 +26,8 @@ def update(page: Path, folder: Path) -> None:
         results = json.loads((folder / f"{name}.json").read_text())
         if results["peers_reused"] or results["filters"]:
             raise SystemExit(f"{name}.json is not one whole run of every library, so it is not for the docs")
+        if results["other_load"] > report.QUIET_LOAD:
+            print(f"Warning: {name}.json was measured on a busy machine.")
         rows = report.ordered(results)
         rows = [
             r for r in rows if matches(f"{r['label']} {r.get('dtype')} {r.get('group')}", filters.split())

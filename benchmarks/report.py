@@ -7,6 +7,9 @@ from typing import Any
 
 from benchmarks.libraries import LIBRARIES
 
+QUIET_LOAD = 0.15
+"""The cores' worth of other work above which peers with spinning threads are treated unfairly."""
+
 Row = dict[str, Any]
 """A case's fields and `label`, and `times`: for each library {seconds, source, ulp} or {skipped}."""
 

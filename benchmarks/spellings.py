@@ -64,7 +64,14 @@ def softmax(name: str, axis: int) -> Spelling:
 
 TORCH_NAMES = {"equal": "eq", "bitwise_invert": "bitwise_not", "conj": "conj_physical"}
 ONNX_NAMES = {
-    **{"negative": "Neg", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "maximum": "Max"},
+    **{
+        "negative": "Neg",
+        "subtract": "Sub",
+        "multiply": "Mul",
+        "divide": "Div",
+        "remainder": "Mod",
+        "maximum": "Max",
+    },
     **{"minimum": "Min", "isnan": "IsNaN", "isinf": "IsInf", "bitwise_invert": "BitwiseNot"},
     **{"greater_equal": "GreaterOrEqual", "less_equal": "LessOrEqual", "logical_not": "Not"},
     **{f"logical_{name}": name.title() for name in ("and", "or", "xor")},
@@ -143,6 +150,7 @@ ACTIVATIONS = {
     ),
     **activation("tanhshrink", "x - np.tanh(x)", jax="x - jnp.tanh(x)"),
 }
+ACTIVATIONS["swish"] = ACTIVATIONS["silu"]._replace(xact="F.swish(x)")
 
 MATH = {
     **standard("exp expm1 sin cos tan atan sinh cosh tanh asinh square reciprocal abs negative sign"),

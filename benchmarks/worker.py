@@ -88,6 +88,8 @@ def main() -> None:
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])  # JAX has no other switch
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
+    # New threads may share a core until the system spreads them out, which slows spinning pools severely.
+    measure(library, min(cases, key=lambda case: abs(case.size - 2**20)), min(1, 20 * budget))
     timings = [measure(library, case, budget) for case in tqdm(cases, library, leave=False, disable=None)]
     Path(sys.argv[1]).write_bytes(pickle.dumps([tuple(t) if isinstance(t, Timing) else t for t in timings]))
 

@@ -27,7 +27,7 @@ def true_softplus(x):
 
 
 def numpy_mish(x):
-    return x * np.tanh(np.logaddexp(0, x))
+    return x * np.tanh(np.log1p(np.exp(x)))
 
 
 def numpy_softmax(x):

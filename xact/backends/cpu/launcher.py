@@ -69,7 +69,7 @@ class Operand(NamedTuple):
 
 
 def define_launcher(module: ir.Module) -> None:
-    """Add the builtins `describe`, `execute` (whose `self` is unused, and first argument a plan) and `launch`."""
+    """Add the builtins `describe`, `launch` and `execute`, which has no `self` and takes a plan first."""
     _define_describe(module)
     _define_allocate(module)
     _define_run_plan(module)

@@ -11,11 +11,11 @@ from xact.backends.cpu.runtime import runtime
 from xact.backends.operands import same_elements, share_a_loop
 from xact.graph.program import Program, axes_of, broadcast
 
-MAX_PLANS = 512
+MAX_PLANS = 2048
 
 
 class Site:
-    """One function's plans. `launch(out, *args)` runs the one that fits, or else calls `fallback` the same way."""
+    """One function's plans. `launch(out, *args)` runs the one that fits, or else calls `fallback` alike."""
 
     def __init__(self, fallback: Callable[..., Any]) -> None:
         self._plans: dict[bytes, Plan] = {}
