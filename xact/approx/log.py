@@ -14,7 +14,7 @@ from xact.approx.coefficients.exp import LN2
 from xact.approx.coefficients.log import SERIES, SERIES_REST, SERIES_TO_TWO, TWO_THIRDS
 from xact.approx.pair import Pair
 from xact.approx.polynomial import polynomial
-from xact.dtypes import signed_type, unsigned_type
+from xact.dtypes import FLOAT32, signed_type, unsigned_type
 from xact.graph.node import Node
 from xact.graph.primitives import bitcast, cast, copysign, fma, rarely, scale, where
 
@@ -45,6 +45,9 @@ def _factors(f: Node, series: Sequence[float]) -> tuple[Node, Node]:
 
 
 def _log_of_parts(f: Node, k: Node, lo: Node | None = None) -> Node:
+    if f.dtype == FLOAT32 and lo is None:
+        # ln 2 happens to lie within 0.04 ULP of a float32, so one term will do.
+        return fma(k, math.log(2), fma(*_factors(f, SERIES[f.dtype]), f))
     ln2_hi, ln2_lo = LN2[f.dtype]
     small = k * ln2_lo if lo is None else fma(k, ln2_lo, lo)
     return fma(k, ln2_hi, f + fma(*_factors(f, SERIES[f.dtype]), small))

@@ -1,6 +1,7 @@
 """The logistic function, its inverse, and the activations that are made of one exponential."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from xact.approx import pair
 from xact.approx.coefficients import logistic as fitted
@@ -14,6 +15,7 @@ from xact.approx.exp import (
     exp_parts,
     expm1_of_negative,
     expm1_pair,
+    reduced,
     steps,
 )
 from xact.approx.log import log1p_of_fraction, log_of_pair, with_limits
@@ -24,41 +26,30 @@ from xact.dtypes import FLOAT32, FLOAT64
 from xact.graph.node import Node, Value, lift
 from xact.graph.primitives import at_least, at_most, copysign, fma, rarely, scale, where
 
-# The x at which the exponent of tanh-GELU reaches NORMAL_RANGE and FULL_RANGE, rounded down.
-_CUBIC_NORMAL_RANGE = {FLOAT32: 9.9, FLOAT64: 21.0}
+# The x at which the exponent of tanh-GELU is safely within NORMAL_RANGE and FULL_RANGE.
+_CUBIC_NORMAL_RANGE = {FLOAT32: 9.5, FLOAT64: 21.0}
 _CUBIC_FULL_RANGE = {FLOAT32: 12.0, FLOAT64: 25.0}
 
 
-def _gate(
-    x: Node,
-    top: Callable[[Node], Value],
-    decay: Callable[[Node], tuple[Node, Steps]],
-    normal: float,
-    full: float,
-) -> Node:
-    """top(x) / (1 + decay(x)), where `decay` is a normal number for |x| up to `normal`."""
-    value, whole = decay(at_most(x, normal))
-    usual = top(x) / fma(value, whole.power, 1)
-    held = at_least(x, -full)
-    value, whole = decay(held)
-    return rarely(x < -normal, scale(top(held) / value, -whole.n), usual)
+class _Ratio(NamedTuple):
+    """An exponential as 2**n * above / below.
+
+    exp(r) = (R + r) / (R - r) for the even function R = r coth(r / 2), which needs half the terms that
+    exp(r) does. The division comes free where the formula has one anyway.
+    """
+
+    above: Node
+    below: Node
+    whole: Steps
 
 
-def _exp_of_minus(x: Node) -> tuple[Node, Steps]:
-    return exp_parts(-x)
+def _exp_of_minus(x: Node) -> _Ratio:
+    r, whole = reduced(-x)
+    even = polynomial(r * r, fitted.EVEN[x.dtype])
+    return _Ratio(even + r, even - r, whole)
 
 
-def sigmoid(x: Node) -> Node:
-    """1 / (1 + exp(-x))."""
-    return _gate(x, lambda _: 1, _exp_of_minus, NORMAL_RANGE[x.dtype], FULL_RANGE[x.dtype])
-
-
-def silu(x: Node) -> Node:
-    """x / (1 + exp(-x))."""
-    return _gate(x, lambda x: x, _exp_of_minus, NORMAL_RANGE[x.dtype], FULL_RANGE[x.dtype])
-
-
-def _exp_of_minus_cubic(x: Node) -> tuple[Node, Steps]:
+def _exp_of_minus_cubic(x: Node) -> _Ratio:
     """exp(-k x w), with w = x**2 + ratio in two terms. x w is reduced by ln(2) / k; the fit holds k."""
     ratio_hi, ratio_lo = fitted.GELU_RATIO[x.dtype]
     period_hi, period_lo = fitted.GELU_PERIOD[x.dtype]
@@ -66,19 +57,44 @@ def _exp_of_minus_cubic(x: Node) -> tuple[Node, Steps]:
     w_lo = fma(x, x, ratio_hi - w) + ratio_lo
     whole = steps(x * w, -1 / period_hi)
     r = fma(x, w, whole.n * period_hi) + fma(x, w_lo, whole.n * period_lo)
-    return polynomial(r, fitted.GELU_EXP[x.dtype]), whole
+    even = polynomial(r * r, fitted.GELU_EVEN[x.dtype])
+    return _Ratio(even - r, even + r, whole)
+
+
+def _gate(x: Node, decay: Callable[[Node], _Ratio], normal: float, full: float, *, times_x: bool) -> Node:
+    """1 or x over 1 + decay(x). Past -`normal` the 1 is negligible, and past -`full` the result is zero."""
+    above, below, whole = decay(at_most(x, normal))
+    usual = below / fma(above, whole.power, below)
+    held = at_least(x, -full)
+    above, below, whole = decay(held)
+    far = below / above
+    if times_x:
+        usual, far = x * usual, held * far
+    return rarely(x < -normal, scale(far, -whole.n), usual)
+
+
+def sigmoid(x: Node) -> Node:
+    """1 / (1 + exp(-x))."""
+    return _gate(x, _exp_of_minus, NORMAL_RANGE[x.dtype], FULL_RANGE[x.dtype], times_x=False)
+
+
+def silu(x: Node) -> Node:
+    """x / (1 + exp(-x))."""
+    return _gate(x, _exp_of_minus, NORMAL_RANGE[x.dtype], FULL_RANGE[x.dtype], times_x=True)
 
 
 def gelu_tanh(x: Node) -> Node:
     """x (1 + tanh(u)) / 2 = x / (1 + exp(-2 u))."""
-    limits = _CUBIC_NORMAL_RANGE[x.dtype], _CUBIC_FULL_RANGE[x.dtype]
-    return _gate(x, lambda x: x, _exp_of_minus_cubic, *limits)
+    return _gate(
+        x, _exp_of_minus_cubic, _CUBIC_NORMAL_RANGE[x.dtype], _CUBIC_FULL_RANGE[x.dtype], times_x=True
+    )
 
 
 def gelu_tanh_slope(x: Node) -> Node:
     """At -a it is e (1 + e - 2 a u'(a)) / (1 + e)**2, with e = exp(-2 u(a)); at a, 1 minus that."""
     a = at_most(abs(x), _CUBIC_FULL_RANGE[x.dtype])
-    value, whole = _exp_of_minus_cubic(a)
+    above, below, whole = _exp_of_minus_cubic(a)
+    value = above / below
     e = scale(value, whole.n)
     linear, cubic = (
         pair.constant_pair(c[x.dtype], x.dtype) for c in (fitted.GELU_LINEAR, fitted.GELU_THRICE_CUBIC)

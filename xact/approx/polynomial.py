@@ -22,7 +22,11 @@ def polynomial(x: Node, coefficients: Sequence[Value]) -> Node:
 
 def piecewise(x: Node, index: Node, pieces: Sequence[Sequence[float]]) -> Node:
     """The polynomial `pieces[index % len(pieces)]` at x."""
-    return polynomial(x, [lookup(column, index, x.dtype) for column in zip(*pieces, strict=True)])
+    c = [lookup(column, index, x.dtype) for column in zip(*pieces, strict=True)]
+    if len(c) <= 8:
+        return polynomial(x, c)
+    # With one long chain, LLVM does all the look-ups first and spills them.
+    return polynomial(x, [*c[:2], fma(polynomial(x * x, c[3::2]), x, polynomial(x * x, c[2::2]))])
 
 
 def _magic(dtype: np.dtype) -> float:
