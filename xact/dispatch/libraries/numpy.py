@@ -1,7 +1,6 @@
 """NumPy arrays and scalars."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from xact.backends.loops import Layout
 from xact.dispatch.function import Function
 from xact.dispatch.host import check_distinct_elements, run_on_host, site_for
 from xact.dispatch.libraries import subclasses
-from xact.dispatch.libraries.base import NumPyRules
+from xact.dispatch.libraries.base import NumPyRules, checked_ids
 from xact.graph.program import Program
 
 
@@ -33,11 +32,8 @@ class NumPy(NumPyRules):
         if not target.flags.writeable:
             raise ValueError("the array to write to is read-only")
 
-    def checked_outs(self, program: Program, args: Sequence[Any], out: Any) -> list[Any]:
-        outs = super().checked_outs(program, args, out)
-        if out is not None and any(np.shares_memory(a, b) for a, b in itertools.combinations(outs, 2)):
-            raise ValueError("the arrays in out share memory")
-        return outs
+    def share_memory(self, a: Any, b: Any) -> bool:
+        return np.shares_memory(a, b)
 
     def evaluate(self, program: Program, args: Sequence[Any]) -> list[Any]:
         return [np.asanyarray(result)[()] for result in super().evaluate(program, args)]
@@ -61,7 +57,7 @@ class NumPy(NumPyRules):
         arrays = [args[node.attr] for node in program.inputs if node.op == "array"]
         are_plain = all(type(array) is np.ndarray and array.dtype.isnative for array in arrays)
         writes_directly = all(
-            target is None or (type(target) in (np.ndarray, np.memmap) and target.dtype == dtype)
+            target is None or target.dtype == dtype
             for target, dtype in zip(outs, program.dtypes, strict=True)
         )
         if not (are_plain and writes_directly) and _suits_a_ufunc(program, args):
@@ -91,6 +87,20 @@ class NumPy(NumPyRules):
         results = function.run(None, *bare)
         results = subclasses.dressed(program, args, results if program.is_tuple else [results])
         return self.deliver(program, results, outs)
+
+    # What xact.nn needs
+
+    def contiguous(self, array: Any) -> Any:
+        return array if array.flags.c_contiguous else array.copy()
+
+    def new_parameter(self, array: Any, dtype: np.dtype, replaced: Any) -> Any:
+        return np.array(array, dtype, order="C")
+
+    def values_at_hand(self, array: Any) -> np.ndarray | None:
+        return np.asarray(array)
+
+    def take_rows(self, table: Any, ids: Any) -> Any:
+        return table[checked_ids(ids, len(table))]  # np.take would copy the whole of a strided table
 
 
 def _plain(arg: Any, has_arrays: bool) -> Any:

@@ -1,7 +1,6 @@
 """PyTorch tensors."""
 
 import functools
-import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +12,7 @@ from xact.backends.loops import Layout
 from xact.dispatch.function import Function, Traced
 from xact.dispatch.host import check_distinct_elements
 from xact.dispatch.libraries import torch_cuda, torch_host
-from xact.dispatch.libraries.base import Library, Typed
+from xact.dispatch.libraries.base import Library, Typed, checked_ids
 from xact.dispatch.libraries.torch_autograd import differentiably
 from xact.dispatch.libraries.torch_tensors import (
     DTYPES,
@@ -23,7 +22,6 @@ from xact.dispatch.libraries.torch_tensors import (
     is_watched,
     result_class,
 )
-from xact.graph.program import Program
 
 
 class Torch(Library):
@@ -74,13 +72,10 @@ class Torch(Library):
         if has_memory(target):
             check_distinct_elements(Layout(tuple(target.shape), target.stride(), 1))
 
-    def checked_outs(self, program: Program, args: Sequence[Any], out: Any) -> list[Any]:
-        outs = super().checked_outs(program, args, out)
-        if out is not None and len(outs) > 1 and all(map(has_memory, outs)):
-            views = map(torch_host.view_of, outs)
-            if any(np.shares_memory(a, b) for a, b in itertools.combinations(views, 2)):
-                raise ValueError("the arrays in out share memory")
-        return outs
+    def share_memory(self, a: Any, b: Any) -> bool:
+        if not (has_memory(a) and has_memory(b)):
+            return a is b
+        return np.shares_memory(torch_host.view_of(a), torch_host.view_of(b))
 
     def write(self, target: Any, value: Any) -> None:
         target.copy_(value)
@@ -154,6 +149,40 @@ class Torch(Library):
         if device.type == "cpu":
             return torch_host.run(function, traced, args, outs)
         return torch_cuda.run(function, traced, args, outs, device) if device.type == "cuda" else None
+
+    # What xact.nn needs
+
+    def contiguous(self, array: Any) -> Any:
+        return array.contiguous()
+
+    def new_parameter(self, array: Any, dtype: np.dtype, replaced: Any) -> Any:
+        fresh = array.detach().to(NATIVES[dtype], copy=True, memory_format=torch.contiguous_format)
+        if isinstance(replaced, torch.nn.Parameter):
+            return torch.nn.Parameter(fresh, replaced.requires_grad)
+        return fresh.requires_grad_(self.owns(replaced) and replaced.requires_grad)
+
+    def uniform(self, like: Any, dtype: np.dtype, rng: Any) -> Any:
+        self.check_rng(rng, torch.Generator, "a torch.Generator")
+        generator = torch.Generator(like.device).manual_seed(rng) if isinstance(rng, int) else rng
+        options = {} if generator is None else {"generator": generator}
+        return torch.rand(like.shape, dtype=NATIVES[dtype], device=like.device, **options)
+
+    def linear(self, x: Any, weight: Any, bias: Any = None) -> Any:
+        return torch.nn.functional.linear(x, weight, bias)
+
+    def values_at_hand(self, array: Any) -> np.ndarray | None:
+        return torch_host.view_of(array) if array.is_cpu and has_memory(array) and not is_watched() else None
+
+    def take_rows(self, table: Any, ids: Any) -> Any:
+        """torch checks the ids itself, also where their values cannot be read, as under vmap."""
+        try:
+            return torch.nn.functional.embedding(ids.long(), table)
+        except IndexError:
+            checked_ids(ids.long(), len(table), xp)
+            raise
+
+    def sum_rows(self, rows: Any, ids: Any, n_rows: int) -> Any:
+        return rows.new_zeros((n_rows, rows.shape[1])).index_add_(0, ids.long(), rows)
 
 
 def _repeat(function: Function, args: Sequence[Any], out: Any) -> Any:
