@@ -6,7 +6,8 @@ from torch.autograd import forward_ad
 from xact.dtypes import NUMBER_TYPES
 
 NATIVES = {dtype: getattr(torch, dtype.name) for dtype in NUMBER_TYPES}
-DTYPES = {native: dtype for dtype, native in NATIVES.items()}
+DTYPES = {key: dtype for dtype, native in NATIVES.items() for key in (native, dtype)}
+"""By torch's dtype or NumPy's, and so also by xact's, which hashes as NumPy's does."""
 PLAIN_TYPES = frozenset({torch.Tensor, torch.nn.Parameter})
 
 _has_func_transform = torch._C._are_functorch_transforms_active

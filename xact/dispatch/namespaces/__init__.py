@@ -11,7 +11,12 @@ from xact.dispatch.namespaces.base import Namespace, NumPyLike
 from xact.dispatch.tracer import Tracer
 from xact.dtypes import DType
 
-_MENDED = {"numpy": "numpy", "array_api_compat.torch": "torch", "array_api_compat.dask.array": "dask"}
+_MENDED = {
+    "jax.numpy": "jax",
+    "numpy": "numpy",
+    "array_api_compat.torch": "torch",
+    "array_api_compat.dask.array": "dask",
+}
 """The module with the `NAMESPACE` class for each Array API namespace that has gaps."""
 
 _by_library: dict[Library, Namespace] = {}
