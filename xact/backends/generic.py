@@ -24,7 +24,7 @@ class Host(NamedTuple):
     """Used in place of the portable formulas of the operations of these names."""
 
 
-_NUMPY = Host(np, np.dtype, None, {})
+NUMPY = Host(np, np.dtype, None, {})
 _BOOL_FUNCTIONS = {"max": "any", "min": "all"}
 
 
@@ -60,7 +60,7 @@ def evaluate(program: Program, args: Sequence[Any], host: Host) -> list[Any]:
                 values[node] = np.asarray(args[node.attr] if node.op == "number" else node.attr, node.dtype)
             elif node.uniform:
                 # Arithmetic on Python numbers is done in float64, which the library may lack.
-                values[node] = _apply(node, [values[arg] for arg in node.args], _NUMPY)
+                values[node] = _apply(node, [values[arg] for arg in node.args], NUMPY)
             else:
                 values[node] = _apply(node, [in_library(arg) for arg in node.args], host)
             for arg in node.args:

@@ -13,7 +13,7 @@ from xact.dispatch.tracer import KIND_NAMES, NeedsValue, Trace, Tracer, as_trace
 from xact.dtypes import INT64, compute_type, kind
 from xact.graph.node import argument
 from xact.graph.primitives import cast, spread
-from xact.graph.program import Program, extent_of
+from xact.graph.program import MAX_OPERANDS, Program, extent_of
 
 MAX_PROGRAMS = 256
 _USER_ERRORS = (TypeError, ValueError, ZeroDivisionError, OverflowError, np.exceptions.AxisError)
@@ -26,6 +26,8 @@ class Operand(NamedTuple):
     ndim: int = 0
     extent: int | None = None
     is_integer: bool = False
+    is_weak: bool = False
+    """Whether it is an array that promotes like a number."""
 
 
 class Static(NamedTuple):
@@ -105,7 +107,7 @@ class Function:
             dtype = library.dtype_of(arg)
             if kind(dtype) not in KIND_NAMES:
                 raise TypeError(f"expected numbers, not an array of {dtype}")
-            return Operand(dtype, len(arg.shape), extent_of(arg.shape))
+            return Operand(dtype, len(arg.shape), extent_of(arg.shape), False, library.is_weak(arg))
         if isinstance(arg, int | float | complex) and not isinstance(arg, bool):
             return Operand(number_type(arg), is_integer=isinstance(arg, int))
         arg = tuple(arg) if isinstance(arg, list) else arg
@@ -133,9 +135,10 @@ class Function:
             raise TypeError("a fused function must return an array or a tuple of arrays")
         self.drops_axes |= any(output.dropped for output in outputs)
         nodes = [cast(output.node, output.dtype) for output in outputs]
-        return Traced(
-            Program(self.name, nodes, [output.dropped for output in outputs], is_tuple=is_tuple), trace
-        )
+        program = Program(self.name, nodes, [output.dropped for output in outputs], is_tuple=is_tuple)
+        if len(program.inputs) + len(nodes) > MAX_OPERANDS:
+            raise ValueError(f"one kernel takes at most {MAX_OPERANDS} arguments and results together")
+        return Traced(program, trace)
 
 
 def is_static(value: object) -> bool:
@@ -159,9 +162,8 @@ def _placeholder(trace: Trace, position: int, entry: Operand | Static) -> Any:
     if isinstance(entry, Static):
         return entry.value
     node = cast(argument(position, entry.dtype, entry.extent), compute_type(entry.dtype))
-    return Tracer(
-        trace, node, INT64 if entry.is_integer else entry.dtype, entry.ndim, is_weak=entry.extent is None
-    )
+    is_weak = entry.is_weak or entry.extent is None
+    return Tracer(trace, node, INT64 if entry.is_integer else entry.dtype, entry.ndim, is_weak=is_weak)
 
 
 def _output(trace: Trace, value: Any, arrays: Sequence[Tracer]) -> Tracer:

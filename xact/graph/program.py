@@ -78,8 +78,6 @@ class Program:
         self.outputs, self.dropped = tuple(outputs), tuple(dropped)
         self.nodes = walk(outputs)
         self.inputs = [node for node in self.nodes if node.op in ("array", "number")]
-        if len(self.inputs) + len(outputs) > MAX_OPERANDS:
-            raise ValueError(f"one kernel takes at most {MAX_OPERANDS} arguments and results together")
         self.axes = row_axes(outputs)
         self.has_kernel = all(has_kernels(node.dtype) for node in self.nodes)
         self._shape_rules = [shape_rule(node) for node in outputs]

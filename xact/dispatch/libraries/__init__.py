@@ -16,6 +16,8 @@ _ADAPTERS = {
     "jax": "jax",
     "jaxlib": "jax",
     "dask": "dask",
+    "pandas": "pandas",
+    "xarray": "xarray",
 }
 """The adapter module for each top-level package that defines an array type. Each has `LIBRARY`."""
 

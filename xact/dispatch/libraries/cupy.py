@@ -1,6 +1,5 @@
 """CuPy arrays."""
 
-import itertools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -65,12 +64,8 @@ class CuPy(NumPyRules):
     def check_writable(self, target: Any) -> None:
         check_distinct_elements(_ROUTE.layout(target))
 
-    def checked_outs(self, program: Program, args: Sequence[Any], out: Any) -> list[Any]:
-        outs = super().checked_outs(program, args, out)
-        places = [(_ROUTE.address(target), _ROUTE.layout(target)) for target in outs if target is not None]
-        if any(share_memory(*a, *b) for a, b in itertools.combinations(places, 2)):
-            raise ValueError("the arrays in out share memory")
-        return outs
+    def share_memory(self, a: Any, b: Any) -> bool:
+        return share_memory(_ROUTE.address(a), _ROUTE.layout(a), _ROUTE.address(b), _ROUTE.layout(b))
 
     def evaluate(self, program: Program, args: Sequence[Any]) -> list[Any]:
         with self.device_of([arg for arg in args if self.owns(arg)]):
@@ -94,6 +89,22 @@ class CuPy(NumPyRules):
         if out is not None and [target.dtype for target in outs] == program.dtypes:
             return self.deliver(program, _ROUTE.run(function, traced, args, outs, device.id), fresh)
         return self.deliver(program, _ROUTE.run(function, traced, args, fresh, device.id), outs)
+
+    # What xact.nn needs
+
+    def contiguous(self, array: Any) -> Any:
+        return array if array.flags.c_contiguous else array.copy()
+
+    def uniform(self, like: Any, dtype: np.dtype, rng: Any) -> Any:
+        self.check_rng(rng, cupy.random.Generator, "a cupy.random.Generator")
+        with like.device:
+            return cupy.random.default_rng(rng).random(like.shape, dtype)
+
+    def sum_rows(self, rows: Any, ids: Any, n_rows: int) -> Any:
+        with rows.device:
+            totals = cupy.zeros((n_rows, rows.shape[1]), rows.dtype)
+            cupy.add.at(totals, ids, rows)
+        return totals
 
 
 LIBRARY = CuPy()

@@ -39,6 +39,14 @@ class Standard(Library):
     def index_type(self) -> np.dtype:
         return self._integer
 
+    def check_writable(self, target: Any) -> None:
+        # The standard has no way to ask, so try an assignment that changes nothing.
+        nothing = (slice(0), ...) if target.ndim else (...,)
+        try:
+            target[nothing] = target[nothing]
+        except (TypeError, ValueError, NotImplementedError) as error:
+            raise ValueError("the array to write to is read-only or immutable") from error
+
 
 @functools.cache
 def standard_library(xp: Any) -> Library:
