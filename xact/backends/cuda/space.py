@@ -40,7 +40,8 @@ class Space:
         for size, factor, shift in self._divisors:
             builder = index.code.builder
             product = builder.mul(builder.zext((index << 1).ir, _I128), builder.zext(factor.ir, _I128))
-            outer = Word(index.code, builder.trunc(builder.lshr(product, _I128(64)), I64)) >> shift
+            high = builder.trunc(builder.lshr(product, _I128(64)), I64)
+            outer = Word(index.code, builder.lshr(high, shift.ir))
             found.append(index - outer * size)
             index = outer
         return [*found, index]

@@ -7,7 +7,7 @@ from llvmlite import ir
 
 from xact.backends.llvm.code import I8, I32, VOID, Code, Variable, Word
 from xact.backends.llvm.lower import Literal, Lowering, scalar_type
-from xact.dtypes import BFLOAT16, BOOL
+from xact.dtypes import BFLOAT16, BOOL, FLOAT16
 
 WARP = 32
 NATIVE = frozenset({"float16", "bfloat16"})
@@ -26,9 +26,14 @@ class Thread(Lowering):
         super().__init__(code, None)
 
     def cast(self, x: ir.Value, source: np.dtype, target: np.dtype) -> ir.Value:
+        builder = self.builder
         if target == BFLOAT16:
-            return self.builder.bitcast(self.builder.fptrunc(x, _BFloat()), scalar_type(target))
-        return super().cast(x, source, target)
+            return builder.bitcast(builder.fptrunc(x, _BFloat()), scalar_type(target))
+        converted = super().cast(x, source, target)
+        if source == FLOAT16:  # the instruction drops the sign of a NaN, which signbit and copysign read
+            sign = builder.bitcast(builder.shl(builder.zext(x, I32), I32(16)), converted.type)
+            return self.float_primitive("copysign", [converted, sign])
+        return converted
 
     def index(self) -> Word:
         return self.code.word(self.code.intrinsic("llvm.nvvm.read.ptx.sreg.tid.x", I32))
