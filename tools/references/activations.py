@@ -1,5 +1,6 @@
 """The activations. At a kink the derivative is PyTorch's."""
 
+import dataclasses
 from typing import Any
 
 import mpmath as mp
@@ -104,7 +105,7 @@ def _hardsigmoid_slope(x: np.ndarray, slope: Any, offset: Any) -> np.ndarray:
 _elu = Case(
     "elu",
     lambda x, alpha: x if x > 0 else alpha * (mp.exp(x) - 1),
-    lambda x, alpha: np.where(x > 0, x, alpha * np.expm1(x)),
+    lambda x, alpha: np.where(np.signbit(x), alpha * np.expm1(x), x),
     lambda x, alpha: np.where(x > 0, 1, alpha * np.exp(x)),
     defaults={"alpha": 1.0},
 )
@@ -118,7 +119,9 @@ _celu_case = Case(
 _leaky_relu = Case(
     "leaky_relu",
     lambda x, negative_slope: x if x > 0 else negative_slope * x,
-    lambda x, negative_slope: np.where(x > 0, x, negative_slope * x),
+    lambda x, negative_slope: np.where(
+        np.signbit(x), negative_slope * (x if negative_slope else finite(x)), x
+    ),
     lambda x, negative_slope: np.where(x > 0, 1, negative_slope),
     defaults={"negative_slope": 0.01},
 )
@@ -206,11 +209,14 @@ ACTIVATIONS = [
     ),
     _leaky_relu,
     _leaky_relu.using(negative_slope=2.3),
+    _leaky_relu.using(negative_slope=-0.5),
+    _leaky_relu.using(negative_slope=0.0),
     _thresholded_relu,
     _thresholded_relu.using(threshold=-0.3, value=0.7),
     _elu,
     _elu.using(alpha=0.3),
     _elu.using(alpha=1000.0),
+    _elu.using(alpha=-2.0),
     _celu_case,
     _celu_case.using(alpha=0.3),
     _celu_case.using(alpha=7.0),
@@ -237,6 +243,7 @@ ACTIVATIONS = [
         crossing=-0.7525,
     ),
     _silu,
+    dataclasses.replace(_silu, name="swish"),
     _mish,
     _mish.using(threshold=5.0),
     Case("sigmoid", lambda x: 1 / (1 + mp.exp(-x)), sigmoid, sigmoid_slope),
@@ -252,6 +259,7 @@ ACTIVATIONS = [
     _softplus_case,
     _softplus_case.using(beta=0.3),
     _softplus_case.using(beta=11.0),
+    _softplus_case.using(beta=1e-3),
     _softplus_case.using(beta=-1.7),
     _softplus_case.using(beta=2.0, threshold=15.0),
     _hardtanh,

@@ -20,7 +20,9 @@ def widened(x: np.ndarray) -> np.ndarray:
     if x.dtype == np.float64 and not HAS_LONG_DOUBLE:
         raise NotImplementedError("float64 references need a long double that is wider than float64")
     with np.errstate(invalid="ignore"):
-        return x.astype(np.longdouble if x.dtype == np.float64 else np.float64)
+        wide = x.astype(np.longdouble if x.dtype == np.float64 else np.float64)
+        # NumPy widens float16 without quieting NaN, and C's hypot and pow treat a signalling one apart.
+        return np.asarray(wide * 1) if x.dtype == np.float16 else wide
 
 
 def precise(number: Any, like: np.ndarray) -> Any:

@@ -75,6 +75,4 @@ def _measured(case: Case, argnums: Sequence[int | None], results: Results) -> li
 
 
 def _number(error: float) -> str:
-    if error >= 1e300:
-        return "inf"
     return f"{error:.1e}" if error >= 1e4 else f"{math.ceil(round(error * 100, 6)) / 100:g}"

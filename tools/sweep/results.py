@@ -64,7 +64,7 @@ class Kernel(NamedTuple):
 def entry(error: float, worst: Sequence[Any], points: int, *, exhaustive: bool) -> Entry:
     """The error is rounded up, and the inputs are written so that `float` reads them back."""
     return {
-        "error": float(np.ceil(error * 1e4) / 1e4) if error < 1e9 else min(float(error), 1e300),
+        "error": float(np.ceil(error * 1e4) / 1e4) if error < 1e9 else float(error),
         "input": [repr(float(x)) for x in worst],
         "points": points,
         "exhaustive": exhaustive,
