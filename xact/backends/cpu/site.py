@@ -9,6 +9,7 @@ from xact.backends.cpu.launcher import Settings
 from xact.backends.cpu.planner import Plan, RowsNotContiguous, layout_of, make_plan
 from xact.backends.cpu.runtime import runtime
 from xact.backends.operands import same_elements, share_a_loop
+from xact.graph.node import Along
 from xact.graph.program import Program, axes_of, broadcast
 
 MAX_PLANS = 2048
@@ -43,7 +44,8 @@ class Site:
         args, copied = _without_overlap(program, args, outs)
         key = None
         if remember and not copied and all(out is None for out in outs[1:]):
-            self.require(shapes=bool(program.axes) or any(program.dropped), values=0)
+            # Rows of one value leave `program.axes` empty, but the plan must not serve longer ones.
+            self.require(shapes=any(isinstance(node.attr, Along) for node in program.nodes), values=0)
             key = self._describe(outs[0], *args)
         try:
             plan = make_plan(program, args, outs, shape_free=bool(key and key[0] & 1))
