@@ -115,6 +115,8 @@ def vjp(f: Callable[..., Any], *arrays: Any, **params: Any) -> tuple[Any, Callab
     function = (_fused_once(f) if _is_fixed(f) else fuse(f)).function
     args = tuple(params), *arrays, *params.values()
     y = f(*arrays, **params) if _is_fixed(f) else function.run(None, *args)
+    if _is_fixed(f):  # f ran itself, so `function` has not been traced
+        function.drops_axes |= vars(f)["function"].drops_axes
     library = library_of(arrays)
     positions = [at for at, arg in enumerate(arrays, 1) if library.owns(arg)]
     wanted = tuple(at for at in positions if kind(library.dtype_of(args[at])) in "fc")

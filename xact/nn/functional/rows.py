@@ -25,9 +25,8 @@ def _over_unmasked(op: Op, x: Any, axis: Axes, mask: Any, fill: float, *, negate
             raise TypeError(f"where must be a bool array, not {mask.dtype}")
         logits = apply(ops.where, mask, logits, -math.inf)
     # As in PyTorch, a 0-d array is a row of one value.
-    result = apply(
-        op, logits, axis=None if logits.ndim == 0 and operator.index(axis or 0) in (0, -1) else axis
-    )  # type: ignore[arg-type]
+    is_whole = logits.ndim == 0 and (axis is None or operator.index(axis) in (0, -1))  # type: ignore[arg-type]
+    result = apply(op, logits, axis=None if is_whole else axis)
     return result if mask is None or mask is True else apply(ops.where, mask, result, fill)
 
 
