@@ -10,6 +10,7 @@ from typing import Any
 import torch
 
 from xact.dispatch.function import Function
+from xact.dtypes import DType
 
 _functions: weakref.WeakValueDictionary[int, Function] = weakref.WeakValueDictionary()
 
@@ -44,6 +45,7 @@ def call_while_compiling(function: Function, out: Any, args: Sequence[Any]) -> A
     if not any(isinstance(arg, torch.Tensor) for arg in args):
         return _outside_graph(function, out, args)
     _register(function)
+    args = [getattr(torch, arg.name) if isinstance(arg, DType) else arg for arg in args]
     # Taking the id makes the compiled code check that it is called with this very function.
     results = xact_call(id(function), out, *args)
     if out is None or isinstance(out, tuple) != isinstance(results, tuple):
