@@ -7,9 +7,9 @@ from xact.graph.primitives import at_most, copysign, fma, library_call, rint, wh
 
 
 def erf(x: Node) -> Node:
-    """erf(a) = min(a, knee) + piece(a - c), for a = |x| and c the nearest of 16 even steps from 0.
+    """erf(a) = min(a, knee) + piece(a - c), for a = |x| and c the nearest of even steps from 0.
 
-    The pieces stay below a quarter of the result, which hides their rounding. The last ends at 1.
+    The pieces are small beside the result, which hides their rounding. The last ends at 1.
     """
     step, pieces = ERF_STEP[x.dtype], ERF_PIECES[x.dtype]
     a = at_most(abs(x), (len(pieces) - 0.51) * step)

@@ -61,13 +61,6 @@ def exp(x: Node, lo: Node | None = None) -> Node:
     return scale(value, whole.n)
 
 
-def exp_pair(x: Node, lo: Node | None = None) -> tuple[Pair, Steps]:
-    """exp(r) in two terms, good to about a quarter of an ULP, and n. For |x| up to twice `FULL_RANGE`."""
-    head, rest, whole = _expm1_terms(x, lo)
-    hi, low = fast_two_sum(1, head)
-    return fast_two_sum(hi, low + rest), whole
-
-
 def _expm1_terms(x: Node, lo: Node | None) -> tuple[Node, Node, Steps]:
     """expm1(r) as an exact head and a rest several times smaller, and n."""
     ln2_hi, ln2_lo = LN2[x.dtype]

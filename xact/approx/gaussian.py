@@ -1,7 +1,7 @@
 """Functions that decay like exp(-rate * a**2 / 2), for a = |x|: erfc (rate 2), GELU and its slope (rate 1).
 
 What is fitted is their logarithm, which is nearly a parabola, so that one exponential gives the
-whole value. With c the nearest of 16 even steps from 0, and h = c - a,
+whole value. With c the nearest of even steps from 0 to 8 / rate, and h = c - a,
 
     f(a) = 2**exponent * exp(rate * c * h + piece(h)),
 
@@ -30,16 +30,15 @@ class _Decay(NamedTuple):
     pieces: Mapping[Any, Sequence[Sequence[float]]]
     beyond: Mapping[Any, Sequence[float]]
 
-    @property
-    def step(self) -> float:
-        return 0.5 / self.rate
+    def step(self, dtype: np.dtype) -> float:
+        return 8 / len(self.pieces[dtype]) / self.rate
 
     def is_far(self, a: Node) -> Node:
-        return a >= (len(self.pieces[a.dtype]) - 0.5) * self.step
+        return a >= (len(self.pieces[a.dtype]) - 0.5) * self.step(a.dtype)
 
     def near(self, a: Node) -> tuple[Node, Node]:
         """A value near 1 and a power of two, whose product is f(a)."""
-        c, index = nearest_multiple(a, self.step)
+        c, index = nearest_multiple(a, self.step(a.dtype))
         h = c - a
         large = c * h if self.rate == 1 else c * h * self.rate
         value, whole = exp_parts(large, piecewise(h, index, self.pieces[a.dtype]))

@@ -9,9 +9,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from xact.approx import pair
 from xact.approx.coefficients.exp import LN2
-from xact.approx.coefficients.log import SERIES, SERIES_REST, SERIES_TO_TWO, TWO_THIRDS
+from xact.approx.coefficients.log import SERIES, SERIES_TO_TWO
 from xact.approx.pair import Pair
 from xact.approx.polynomial import polynomial
 from xact.dtypes import FLOAT32, signed_type, unsigned_type
@@ -91,20 +90,3 @@ def log_of_pair(x: Pair) -> Node:
     """log(hi + lo), for finite hi > 0."""
     mantissa, k = split_exponent(x.hi)
     return _log_of_parts(mantissa - 1, k, x.lo / x.hi)
-
-
-def log_pair(x: Node) -> Pair:
-    """log(x) in two terms, with about 10 more bits than one holds, for finite x > 0."""
-    mantissa, k = split_exponent(x)
-    f = mantissa - 1
-    s = pair.divide(f, pair.fast_two_sum(2, f))
-    z = pair.multiply(s, s)
-    two_thirds, two_thirds_lo = TWO_THIRDS[x.dtype]
-    rest = polynomial(z.hi, SERIES_REST[x.dtype])
-    series = fma(z.hi, rest, two_thirds)
-    series_lo = fma(z.hi, rest, two_thirds - series) + fma(z.lo, rest, two_thirds_lo)
-    cubic = pair.multiply(pair.multiply(z, s), Pair(series, series_lo))
-    ln2_hi, ln2_lo = LN2[x.dtype]
-    first = pair.fast_two_sum(k * ln2_hi, s.hi + s.hi)
-    second = pair.fast_two_sum(first.hi, cubic.hi)
-    return pair.fast_two_sum(second.hi, fma(k, ln2_lo, (first.lo + second.lo) + fma(s.lo, 2, cubic.lo)))

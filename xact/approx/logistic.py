@@ -139,8 +139,7 @@ def elu(x: Node, alpha: Value) -> Node:
 def celu(x: Node, alpha: Node) -> Node:
     """alpha * expm1(y) for x < 0, with y = x / alpha in two terms, as a negative alpha makes it grow."""
     y = pair.divide(x, alpha)
-    m = expm1_pair(*bounded(*y, NEGLIGIBLE))
-    bent = where(y.hi >= NEGLIGIBLE, times_exp(alpha, *y), fma(alpha, m.hi, alpha * m.lo))
+    bent = where(y.hi >= NEGLIGIBLE, times_exp(alpha, *y), alpha * expm1_pair(*bounded(*y, NEGLIGIBLE)).hi)
     return rarely(alpha != 1, where((x < 0) & (abs(y.hi) > LINEAR_BELOW), bent, x), elu(x, 1))
 
 

@@ -16,12 +16,6 @@ class Pair(NamedTuple):
     hi: Node
     lo: Node
 
-    def rounded(self) -> Node:
-        return self.hi + self.lo
-
-    def negated(self) -> "Pair":
-        return Pair(-self.hi, -self.lo)
-
 
 def constant_pair(terms: Sequence[float], dtype: np.dtype) -> Pair:
     return Pair(constant(terms[0], dtype), constant(terms[1], dtype))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from mpmath import mp
 
-from tools.fit.minimax import Fit, Real, minimax, split
+from tools.fit.minimax import Fit, Real, minimax
 from xact.dtypes import FLOAT32
 
 
@@ -20,12 +20,7 @@ def constants(dtype: np.dtype) -> dict[str, Any]:
     def fit(high: Real, degree: int) -> Fit:
         return minimax(_series, 0, high, degree, dtype, weight=lambda z: z / 2)
 
-    def rest(z: Real) -> Real:
-        return (_series(z) - mp.mpf(2) / 3) / z
-
     return {
         "SERIES": fit(reach, 2 if single else 6),
         "SERIES_TO_TWO": fit(mp.mpf(1) / 9, 3 if single else 9),
-        "TWO_THIRDS": split(mp.mpf(2) / 3, dtype),
-        "SERIES_REST": minimax(rest, 0, reach, 2 if single else 7, dtype, weight=lambda z: z * z / 2),
     }
