@@ -96,7 +96,9 @@ def main() -> None:
         rows = [row for part in parts for row in part()]
     else:
         rows = compare(options, name)
-    packages = dict.fromkeys(["numba", "scipy", *(library.package for library in LIBRARIES.values())])
+    packages = dict.fromkeys(
+        ["numba", "scipy", "ml_dtypes", *(library.package for library in LIBRARIES.values())]
+    )
     results = {
         "suite": options.suite,
         "command": shlex.join(

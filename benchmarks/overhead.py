@@ -52,10 +52,13 @@ def _small_calls() -> Iterator[Row]:
 
 
 def _in_new_process(setup: str, *statements: str) -> list[float]:
-    """The time of each statement's first run, as the median over five processes."""
+    """The time of each statement's first run, as the median over five processes after one to warm the disk."""
     steps = (f"start = clock(); {statement}; print(clock() - start)" for statement in statements)
     script = "\n".join(["from time import perf_counter as clock", setup, *steps])
-    runs = [subprocess.check_output([sys.executable, "-c", script]).split() for _ in range(5)]
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
+    _, *runs = (
+        subprocess.check_output([sys.executable, "-c", script], env=environment).split() for _ in range(6)
+    )
     return [statistics.median(map(float, times)) for times in zip(*runs, strict=True)]
 
 
