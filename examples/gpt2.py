@@ -217,7 +217,7 @@ def time_all(repeats: int) -> None:
 
 def compare(prompt: str, n_tokens: int) -> None:
     config, weights = load_checkpoint()
-    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json")).compile()
     ids = tokenizer.encode(prompt).ids
     if not ids or len(ids) + n_tokens > config["n_positions"]:
         sys.exit(f"Give a prompt; with the new tokens it may have at most {config['n_positions']} tokens.")
