@@ -13,7 +13,7 @@ from xact.approx.coefficients.exp import LN2
 from xact.approx.coefficients.log import SERIES, SERIES_TO_TWO
 from xact.approx.pair import Pair
 from xact.approx.polynomial import polynomial
-from xact.dtypes import FLOAT32, signed_type, unsigned_type
+from xact.dtypes import FLOAT32, signed_type
 from xact.graph.node import Node
 from xact.graph.primitives import bitcast, cast, copysign, fma, rarely, scale, where
 
@@ -68,9 +68,7 @@ def log(x: Node, of_parts: Callable[[Node, Node], Node] = _log_of_parts) -> Node
     mantissa, k = _split_normal(x)
     usual = where(x < 0, math.nan, of_parts(mantissa - 1, k))
     mantissa, k = split_exponent(x)
-    # Doubling the bits drops the sign; after the subtraction zeros and subnormals wrap past infinity.
-    bits, first = bitcast(x, unsigned_type(x.dtype)), 2 << np.finfo(x.dtype).nmant
-    is_odd = bits + bits - first >= 2 * _bits_of(math.inf, x.dtype) - first
+    is_odd = ~(abs(x) >= float(np.finfo(x.dtype).smallest_normal)) | (abs(x) == math.inf)
     return rarely(is_odd, with_limits(x, of_parts(mantissa - 1, k)), usual)
 
 

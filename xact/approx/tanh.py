@@ -14,22 +14,19 @@ LINEAR_BELOW = 2.0**-60
 
 
 def tanh(x: Node) -> Node:
-    """From one polynomial, 1 + w = h coth(h), and one division. With a = |x|:
+    """From one polynomial, R = h coth(h), and one division. With a = |x|:
 
-    below 0.8, h = a and tanh(a) = a - a * w / (1 + w);
-    above, h = a - n ln(2) / 2, exp(2 a) = 2**n (1 + w + h) / (1 + w - h) and
-    tanh(a) = 1 - 2 / (1 + exp(2 a)).
+    below 0.8, h = a and tanh(a) = h / R;
+    above, h = a - n ln(2) / 2, exp(2 a) = 2**n (R + h) / (R - h) and tanh(a) = 1 - 2 / (1 + exp(2 a)).
     """
     a = at_most(abs(x), NEGLIGIBLE / 2)
-    is_small = a < COTH_END[x.dtype]
+    is_large = a >= COTH_END[x.dtype]
     n, power = steps(a, 2 / math.log(2))
-    h = where(is_small, a, fma(n, -math.log(2) / 2, a))
-    w = h * h * polynomial(h * h, COTH[x.dtype])
-    whole = w + 1
-    below = whole - h
-    share = where(is_small, w, below + below) / where(is_small, whole, fma(power, whole + h, below))
-    base = where(is_small, a, 1)
-    return copysign(fma(-base, share, base), x)
+    h = where(is_large, fma(n, -math.log(2) / 2, a), a)
+    even = polynomial(h * h, (1, *COTH[x.dtype]))
+    below = where(is_large, even - h, h)
+    quotient = below / where(is_large, fma(power, even + h, below), even)
+    return copysign(where(is_large, fma(quotient, -2, 1), quotient), x)
 
 
 def scaled_tanh(x: Node, inner: Node, outer: Node) -> Node:

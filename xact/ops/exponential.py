@@ -2,9 +2,20 @@
 
 from xact.approx import exp as approx_exp
 from xact.approx import log as approx_log
+from xact.dtypes import BOOL
+from xact.graph.node import Node
 from xact.graph.op import Op, library
+from xact.graph.primitives import library_call, where
 
 __all__ = ["exp", "expm1", "log", "log1p"]
+
+
+def _complex_expm1(z: Node) -> Node:
+    """Libraries get exp right at infinities and NaNs, but not always expm1."""
+    return where(
+        library_call("isfinite", z, dtype=BOOL), library_call("expm1", z), library_call("exp", z) - 1
+    )
+
 
 exp: Op = Op(
     "exp",
@@ -16,7 +27,14 @@ exp: Op = Op(
     ulp=1,
 )
 expm1 = Op(
-    "expm1", approx_exp.expm1, portable=library("expm1"), derivative=exp, accepts="fc", floats=True, ulp=2
+    "expm1",
+    approx_exp.expm1,
+    portable=library("expm1"),
+    complex=_complex_expm1,
+    derivative=exp,
+    accepts="fc",
+    floats=True,
+    ulp=2,
 )
 log = Op(
     "log",

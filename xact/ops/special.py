@@ -9,11 +9,13 @@ from xact.approx import erf as approx_erf
 from xact.approx import gaussian, logistic
 from xact.approx import tanh as approx_tanh
 from xact.approx.pair import two_product
+from xact.dtypes import BOOL
 from xact.graph.node import Node
 from xact.graph.op import Op, library
-from xact.graph.primitives import clamp, fma, where
+from xact.graph.primitives import clamp, conj, fma, library_call, where
 from xact.ops.damped import VANISHED, is_complex, leftward, real_part, times_exp
 from xact.ops.exponential import exp, log, log1p
+from xact.ops.parts import parts
 
 __all__ = ["erf", "erfc", "logit", "sigmoid", "stanh", "tanh"]
 
@@ -66,10 +68,18 @@ def _tanh_slope(x: Node) -> Node:
     return 4 * sigmoid_slope(x + x)
 
 
+def _complex_tanh(z: Node) -> Node:
+    """For inf + bj the standard's imaginary zero has the sign of b, and C's that of sin(2b)."""
+    y = library_call("tanh", z)
+    wanted, found = (library_call("signbit", parts(value)[1], dtype=BOOL) for value in (z, y))
+    return where((abs(parts(z)[0]) == math.inf) & (wanted != found), conj(y), y)
+
+
 tanh: Op = Op(
     "tanh",
     approx_tanh.tanh,
     portable=library("tanh"),
+    complex=_complex_tanh,
     derivative=_tanh_slope,
     accepts="fc",
     floats=True,
