@@ -3,7 +3,7 @@
 from typing import Generic, Literal, NamedTuple
 
 from xact.api.standard.products import matmul, matrix_transpose, tensordot, vecdot
-from xact.dispatch.namespaces import namespace_of, native
+from xact.dispatch.namespaces import arrays_among, namespace_of, native
 from xact.dispatch.public import delegated
 from xact.typing import Array, Axes, DType
 
@@ -116,7 +116,7 @@ def matrix_power(x: Array, n: int, /) -> Array:
 @delegated
 def matrix_rank(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """How many singular values exceed `rtol` times the largest. The default is the larger size times eps."""
-    xp = namespace_of(x, None if isinstance(rtol, int | float) else rtol)
+    xp = namespace_of(x, *arrays_among(rtol))
     return xp.in_float32(xp.matrix_rank, x, rtol=rtol)
 
 
@@ -130,7 +130,7 @@ def outer(x1: Array, x2: Array, /) -> Array:
 @delegated
 def pinv(x: Array, /, *, rtol: float | Array | None = None) -> Array:
     """The pseudo-inverse, without the singular values that `matrix_rank` would not count."""
-    xp = namespace_of(x, None if isinstance(rtol, int | float) else rtol)
+    xp = namespace_of(x, *arrays_among(rtol))
     return xp.in_float32(xp.pinv, x, rtol=rtol)
 
 

@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from xact.dispatch.libraries import library_for
-from xact.dispatch.namespaces import destination, namespace_of, native
+from xact.dispatch.namespaces import destination, namespace_if_array, namespace_of, native
+from xact.dispatch.namespaces.base import Namespace
 from xact.dispatch.public import delegated
 from xact.dispatch.tracer import Tracer, as_tracer
 from xact.dtypes import BFLOAT16, FLOAT32
@@ -27,20 +27,23 @@ def asarray(
     An array stays in its library, unless `like=` names another: then it moves there by way of host memory.
     `copy=None` copies only if needed, and `copy=False` raises a ValueError if it is.
     """
-    library = library_for(obj)
-    if like is None and library is not None and not library.is_scalar(obj):
-        xp = namespace_of(obj)
-        return xp.asarray(obj, dtype=native(xp, dtype), device=device, copy=copy)
+    source = namespace_if_array(obj)
+    if like is None and source is not None:
+        return source.asarray(obj, dtype=native(source, dtype), device=device, copy=copy)
     xp, dtype, device = destination(like, dtype, device)
-    if library is not None and library is not xp.library:
-        obj = _on_host(obj, copy)
+    if source is not None and source.library is xp.library:
+        xp = source  # which knows whether there is a mask to keep
+    elif source is not None:
+        obj = _on_host(source, obj, copy)
     return xp.asarray(obj, dtype=dtype, device=device, copy=copy)
 
 
-def _on_host(x: Any, copy: bool | None) -> np.ndarray:
-    xp = namespace_of(x)
-    if isinstance(x, np.ndarray) or xp.library.dtype_of(x) != BFLOAT16:
-        return np.asarray(x)
+def _on_host(xp: Namespace, x: Any, copy: bool | None) -> np.ndarray:
+    if np.ma.is_masked(x):
+        raise ValueError("only NumPy has masked values; fill them first")
+    dtype = xp.library.dtype_of(x)  # in this machine's byte order
+    if isinstance(x, np.ndarray) or dtype != BFLOAT16:
+        return np.asarray(x, dtype, copy=False if copy is False else None)
     # Libraries have no common way to hand over bfloat16.
     wide = np.asarray(xp.astype(x, xp.library.to_native(FLOAT32)))
     return np.asarray(wide, BFLOAT16, copy=copy)
@@ -49,9 +52,8 @@ def _on_host(x: Any, copy: bool | None) -> np.ndarray:
 @delegated
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None, like: Any = None) -> Any:
     """An array that shares the memory of `x`, in the library of `like=` or `device=`, else in that of `x`."""
-    if like is None and (device is None or isinstance(device, str)) and library_for(x) is not None:
-        return namespace_of(x).from_dlpack(x, device=device, copy=copy)
-    xp = destination(like, None, device)[0]
+    follows_x = like is None and (device is None or isinstance(device, str))
+    xp = (follows_x and namespace_if_array(x)) or destination(like, None, device)[0]
     return xp.from_dlpack(x, device=device, copy=copy)
 
 

@@ -47,4 +47,5 @@ def diff(
     x: Array, /, *, axis: int = -1, n: int = 1, prepend: Array | None = None, append: Array | None = None
 ) -> Array:
     """Each value less the one before it, `n` times over, once `prepend` and `append` are joined on."""
-    return namespace_of(x, prepend, append).diff(x, axis=axis, n=n, prepend=prepend, append=append)
+    xp = namespace_of(x, x if prepend is None else prepend, x if append is None else append)
+    return xp.diff(x, axis=axis, n=n, prepend=prepend, append=append)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from xact.dispatch.namespaces import namespace_of
+from xact.dispatch.namespaces import arrays_among, namespace_of
 from xact.dispatch.public import delegated
 from xact.typing import Array
 
@@ -35,7 +35,7 @@ def searchsorted(
 
     It goes before any equal values, or with `side="right"` after them.
     """
-    xp = namespace_of(x1, None if type(x2) in (int, float) else x2, sorter)
+    xp = namespace_of(x1, *arrays_among(x2, sorter))
     return xp.searchsorted(x1, xp.number(x2), side=side, sorter=sorter)
 
 

@@ -1,59 +1,89 @@
 """Finding the namespace that a call without a kernel is handed to."""
 
-import importlib
+import functools
+import pkgutil
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from xact.dispatch.libraries import library_defining, library_for, library_named, library_of
 from xact.dispatch.libraries.base import Library
-from xact.dispatch.namespaces.base import Namespace, NumPyLike
+from xact.dispatch.libraries.dynamo import is_compiling
+from xact.dispatch.libraries.labelled import Labelled
+from xact.dispatch.libraries.subclasses import is_subclass
+from xact.dispatch.namespaces.base import Namespace
 from xact.dispatch.tracer import Tracer
 from xact.dtypes import DType
 
 _MENDED = {
-    "jax.numpy": "jax",
-    "numpy": "numpy",
-    "array_api_compat.torch": "torch",
-    "array_api_compat.dask.array": "dask",
+    "numpy": "numpy.NumPy",
+    "jax.numpy": "jax.Jax",
+    "array_api_compat.cupy": "base.NumPyLike",
+    "array_api_compat.dask.array": "dask.Dask",
+    "array_api_compat.torch": "torch.Torch",
 }
-"""The module with the `NAMESPACE` class for each Array API namespace that has gaps."""
+"""The class in this package for each Array API namespace that has gaps."""
 
-_by_library: dict[Library, Namespace] = {}
 _by_type: dict[type, Namespace] = {}
 _by_option_type: dict[type, Namespace | None] = {type(None): None, DType: None}
 
 
+@functools.cache
+def _instance(path: str, library: Library) -> Namespace:
+    return pkgutil.resolve_name(f"{__name__}.{path}")(library)
+
+
 def namespace_for(library: Library) -> Namespace:
-    if library not in _by_library:
-        mended = _MENDED.get(library.xp.__name__)
-        if mended:
-            kind = importlib.import_module(f"{__name__}.{mended}").NAMESPACE
-        else:
-            kind = NumPyLike if library.xp.__name__ == "array_api_compat.cupy" else Namespace
-        _by_library.setdefault(library, kind(library))
-    return _by_library[library]
+    if isinstance(library, Labelled):
+        return _instance("containers.Unlabelled", library)
+    return _instance(_MENDED.get(library.xp.__name__, "base.Namespace"), library)
+
+
+def _while_compiling(*values: Any) -> Namespace | None:
+    from xact.dispatch.namespaces.torch import if_all_torch  # imports torch
+
+    return if_all_torch(*values)
 
 
 def namespace_of(x: Any, *others: Any) -> Namespace:
-    """The namespace of these arrays. Any of them may be None instead."""
+    """The namespace of these arrays."""
     kind = type(x)
+    if kind is not np.ndarray and is_compiling() and (xp := _while_compiling(x, *others)):
+        return xp
     for other in others:
-        if type(other) is not kind and other is not None:
+        if type(other) is not kind:
             return _checked((x, *others))
     return _by_type.get(kind) or _by_type.setdefault(kind, _checked((x,)))
+
+
+def arrays_among(*operands: Any) -> list[Any]:
+    """Those of these optional operands that are neither None nor a Python number."""
+    return [value for value in operands if value is not None and type(value) not in (int, float)]
 
 
 def _checked(values: tuple[Any, ...]) -> Namespace:
     for value in values:
         if type(value) is Tracer:
             raise TypeError("this function cannot be fused; call it outside and pass the result")
-        if value is not None and library_for(value) is None:
+        if library_for(value) is None:
             raise TypeError(
                 f"expected an array, not {type(value).__name__}; "
                 "turn numbers and lists into one with xact.asarray"
             )
-    return namespace_for(library_of(values))
+    library = library_of(values)
+    if library.name == "NumPy" and any(is_subclass(x) and np.ma.isMaskedArray(x) for x in values):
+        return _instance("containers.Masked", library)
+    return namespace_for(library)
+
+
+def namespace_if_array(value: Any) -> Namespace | None:
+    """None for anything but an array, and for a NumPy scalar."""
+    if type(value) is not np.ndarray:
+        if isinstance(value, list | tuple | int | float | np.generic):
+            return None
+        if not (is_compiling() and _while_compiling(value)) and library_for(value) is None:
+            return None
+    return namespace_of(value)
 
 
 def numpy_namespace() -> Namespace:
@@ -62,6 +92,8 @@ def numpy_namespace() -> Namespace:
 
 def owner_of(option: Any) -> Namespace | None:
     """The namespace whose own dtype or device this is. Python's types and strings count as NumPy's."""
+    if is_compiling() and (xp := _while_compiling(option)):
+        return xp
     try:
         return _by_option_type[type(option)]
     except KeyError:

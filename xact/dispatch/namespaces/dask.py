@@ -155,6 +155,9 @@ class Dask(NumPyLike):
     def sort(self, x: Any, *, axis: int, **options: Any) -> Any:
         return _per_row("sort", "(n)->(n)", x.dtype, axis, x, **options)
 
+    def argsort(self, x: Any, *, axis: int, **options: Any) -> Any:
+        return _per_row("argsort", "(n)->(n)", np.intp, axis, x, **options)
+
     def repeat(self, x: Any, repeats: Any, *, axis: int | None) -> Any:
         x, axis = (self.reshape(x, -1), 0) if axis is None else (x, range(x.ndim)[axis])
         if not isinstance(repeats, da.Array):
@@ -260,6 +263,3 @@ class Dask(NumPyLike):
 
     def rfftfreq(self, n: int, *, d: float, dtype: Any, device: Any) -> Any:
         return self.asarray(np.fft.rfftfreq(n, d), dtype=dtype, device=device)
-
-
-NAMESPACE = Dask

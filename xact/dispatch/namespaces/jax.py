@@ -25,6 +25,3 @@ def _scan(scan: Callable[..., Any], x: Any, *, dtype: Any = None, **options: Any
     if dtype is None and x.dtype.kind in "biu":
         dtype = jnp.result_type(jnp.uint if x.dtype.kind == "u" else jnp.int_)
     return scan(x, dtype=dtype, **options)
-
-
-NAMESPACE = Jax

@@ -1,5 +1,6 @@
 """What NumPy's namespace lacks of the 2025.12 standard."""
 
+from functools import partialmethod
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,24 @@ class NumPy(NumPyLike):
     def repeat(self, x: Any, repeats: Any, *, axis: int | None) -> Any:
         return np.repeat(x, _signed(repeats), axis)
 
+    # Before 0.7, ml_dtypes gives NaN no place in the order of bfloat16, which scrambles every sort.
+
+    def _unique(self, name: str, x: Any) -> Any:
+        return self.in_float32(getattr(self.xp, name), x)
+
+    unique_all = partialmethod(_unique, "unique_all")
+    unique_counts = partialmethod(_unique, "unique_counts")
+    unique_inverse = partialmethod(_unique, "unique_inverse")
+    unique_values = partialmethod(_unique, "unique_values")
+
     def searchsorted(self, x1: Any, x2: Any, *, side: Any, sorter: Any) -> Any:
+        if type(x1.dtype) is self._bfloat16:
+            x1 = x1.astype(np.float32)
         return np.searchsorted(x1, x2, side, _signed(sorter))
 
     def sort(self, x: Any, *, axis: int, descending: bool, stable: bool) -> Any:
+        if type(x.dtype) is self._bfloat16:
+            return self.in_float32(self.sort, x, axis=axis, descending=descending, stable=stable)
         result = np.array(x, subok=True)
         # The unstable sort is several times faster, and only a zero's sign can tell the two apart.
         if stable and (x.dtype.kind in "iu" or (x.dtype.kind == "f" and x.size > 512)):
@@ -31,6 +46,8 @@ class NumPy(NumPyLike):
         return result
 
     def argsort(self, x: Any, *, axis: int, descending: bool, stable: bool) -> Any:
+        if type(x.dtype) is self._bfloat16:
+            x = x.astype(np.float32)
         kind: Any = "stable" if stable else None
         if not descending:
             return np.argsort(x, axis, kind)
@@ -58,6 +75,3 @@ def _signed(counts: Any) -> Any:
 
 def _complex(x: Any) -> Any:
     return x.astype(np.promote_types(x.dtype, COMPLEX64), copy=False)
-
-
-NAMESPACE = NumPy

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from xact.dispatch.libraries.torch import LIBRARY
 from xact.dispatch.namespaces.base import Namespace
 from xact.dtypes import BFLOAT16
 
@@ -28,6 +29,12 @@ class Torch(Namespace):
         else:
             tensor = torch.from_numpy(array)
         return self.asarray(tensor, dtype=dtype, device=device, copy=copy)
+
+    def cumulative_sum(self, x: Any, **options: Any) -> Any:
+        return _scan(torch.cumsum, 0, x, **options)
+
+    def cumulative_prod(self, x: Any, **options: Any) -> Any:
+        return _scan(torch.cumprod, 1, x, **options)
 
     def take(self, x: Any, indices: Any, *, axis: int | None) -> Any:
         return self.xp.take(x, _indices(indices), axis=axis)
@@ -67,10 +74,30 @@ class Torch(Namespace):
         return self.unique_all(x)[0]
 
 
+def _scan(
+    scan: Any, initial: int, x: Any, *, axis: int | None, include_initial: bool, dtype: Any = None
+) -> Any:
+    """array-api-compat's version makes `torch.compile` warn."""
+    if axis is None and x.ndim > 1:
+        raise ValueError("an array with more than one axis needs axis=")
+    result, axis = scan(torch.atleast_1d(x), axis or 0, dtype=dtype), axis or 0
+    if not include_initial:
+        return result
+    shape = list(result.shape)
+    shape[axis] = 1
+    return torch.cat([result.new_full(shape, initial), result], axis)
+
+
 def _indices(value: Any) -> Any:
     """torch indexes with int64 only."""
     is_integral = isinstance(value, torch.Tensor) and not value.is_floating_point()
     return value.long() if is_integral else value
 
 
-NAMESPACE = Torch
+_UNCACHED = Torch(LIBRARY)
+
+
+def if_all_torch(*values: Any) -> Namespace | None:
+    """The namespace if these are torch's objects, found by steps that `torch.compile` can follow."""
+    kinds = torch.Tensor, torch.dtype, torch.device
+    return _UNCACHED if all(isinstance(value, kinds) for value in values) else None
