@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from inspect import Parameter
+from types import CodeType
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -55,55 +56,45 @@ def respell(name: str, parameters: Mapping[str, object], keywords: Mapping[str, 
     return renamed
 
 
-def _bound(
-    name: str, parameters: Parameters, given: dict[str, Any], others: dict[str, Any]
-) -> dict[str, Any]:
-    """The arguments of an uncommon call, with those in `others` under our names."""
+def _bound(name: str, defaults: dict[str, Any], values: tuple[Any, ...], others: dict[str, Any]) -> Any:
+    """The arguments of an uncommon call, in order, with those in `others` put in their places."""
+    given = dict(zip(defaults, values, strict=True))
     others.pop("name", None)
-    for ours, value in respell(name, parameters, others).items():
-        if given[ours] is not parameters[ours].default:
+    for ours, value in respell(name, defaults, others).items():
+        if given[ours] is not defaults[ours]:
             raise TypeError(f"{name}() got multiple values for argument {ours!r}")
         given[ours] = value
     for ours, value in given.items():
         if value is Parameter.empty:
             raise TypeError(f"{name}() missing required argument {ours!r}")
-    return given
+    return given.values()
 
 
-def _wrapper(
-    body: Callable[..., Any], parameters: Parameters, unusual: list[str], lines: str, scope: dict[str, Any]
-) -> Any:
-    """A function with the parameters of `body`, which runs `lines` in `scope`.
+@functools.cache
+def _compiled(source: str) -> CodeType:
+    return compile(source, "<xact>", "exec")
 
-    Before that, a call with other spellings, or for which one of the `unusual` conditions holds, has its
-    arguments replaced by `_unusual(arguments by name)`, if `scope` has that. The function is generated
-    because binding *args and **kwargs by hand would cost more than a small kernel does.
+
+def _wrapper(body: Callable[..., Any], parameters: Parameters, lines: str, scope: dict[str, Any]) -> Any:
+    """A function with the parameters of `body`, under any spelling, which runs `lines` in `scope`.
+
+    It is generated because binding *args and **kwargs by hand would cost more than a small kernel does.
+    Whatever varies between functions with the same parameters is in `scope`, so that they compile once.
     """
-    by_name = {p.name: p for p in parameters.values() if p.kind is not p.VAR_POSITIONAL}
-    listed = [f"{p}=_defaults[{p!r}]" for p in by_name]
-    star = "*" + "".join(parameters.keys() - by_name.keys())
-    n_positional = sum(p.kind is not p.KEYWORD_ONLY for p in by_name.values())
-    if star != "*" or n_positional < len(by_name):
+    defaults = {p.name: p.default for p in parameters.values() if p.kind is not p.VAR_POSITIONAL}
+    listed = [f"{p}=_defaults[{p!r}]" for p in defaults]
+    star = "*" + "".join(parameters.keys() - defaults.keys())
+    n_positional = sum(parameters[p].kind is not Parameter.KEYWORD_ONLY for p in defaults)
+    if star != "*" or n_positional < len(defaults):
         listed.insert(n_positional, star)
-    unusual = [
-        "_others",
-        *(f"{p.name} is _empty" for p in by_name.values() if p.default is p.empty),
-        *unusual,
-    ]
-    names = "".join(f"{p}, " for p in by_name)
-    mend = scope.pop("_unusual", lambda given: given)
-
-    def rebound(values: tuple[Any, ...], others: dict[str, Any]) -> Any:
-        return mend(_bound(body.__name__, by_name, dict(zip(by_name, values, strict=True)), others)).values()
-
-    scope.update(
-        _defaults={p.name: p.default for p in by_name.values()}, _empty=Parameter.empty, _rebound=rebound
-    )
+    unusual = ["_others", *(f"{p} is _empty" for p in defaults if defaults[p] is Parameter.empty)]
+    names = "".join(f"{p}, " for p in defaults)
     source = f"""def _public({", ".join([*listed, "**_others"])}):
     if {" or ".join(unusual)}:
-        ({names}) = _rebound(({names}), _others)
+        ({names}) = _bound(_name, _defaults, ({names}), _others)
     {lines}"""
-    exec(source, scope)
+    scope.update(_name=body.__name__, _body=body, _defaults=defaults, _empty=Parameter.empty, _bound=_bound)
+    exec(_compiled(source), scope)
     public: Any = functools.update_wrapper(scope.pop("_public"), body)
     public.__code__ = public.__code__.replace(co_name=body.__name__)
     return public
@@ -117,29 +108,26 @@ def _call(parameters: Parameters) -> str:
 def spellings(body: F) -> F:
     """Let a plain function take Paddle's and PyTorch's keywords, and ignore `name=`."""
     parameters = inspect.signature(body).parameters
-    return cast(F, _wrapper(body, parameters, [], f"return {_call(parameters)}", {"_body": body}))
+    return cast(F, _wrapper(body, parameters, f"return {_call(parameters)}", {}))
+
+
+def _tupled(parameter: str, value: list[Any] | bool) -> tuple[Any, ...]:
+    if isinstance(value, bool):
+        raise TypeError(f"{parameter} must be an integer, not a bool")
+    return tuple(value)
 
 
 def delegated(body: F) -> F:
     """`spellings` for a function that the array's library carries out. Lists of integers become tuples."""
-    name, parameters = body.__name__, inspect.signature(body).parameters
-    integers = [p for p in parameters if p in INTEGERS]
-
-    def with_tuples(given: dict[str, Any]) -> dict[str, Any]:
-        for ours in integers:
-            if isinstance(given[ours], bool):
-                raise TypeError(f"{name}: {ours} must be an integer, not a bool")
-            if isinstance(given[ours], list):
-                given[ours] = tuple(given[ours])
-        return given
-
-    lines = f"""try:
-        return {_call(parameters)}
-    except _errors as _error:
-        raise _named({name!r}, _error) from _error.__cause__"""
-    scope = {"_body": body, "_unusual": with_tuples, "_errors": (TypeError, ValueError), "_named": named}
-    unusual = [f"type({p}) is list or type({p}) is bool" for p in integers]
-    return cast(F, _wrapper(body, parameters, unusual, lines, scope))
+    parameters = inspect.signature(body).parameters
+    steps = [f"if type({p}) in _odd: {p} = _tupled({p!r}, {p})" for p in parameters if p in INTEGERS]
+    lines = "\n        ".join(["try:", *steps, f"return {_call(parameters)}"])
+    lines += """
+    except (TypeError, ValueError) as _error:
+        raise _named(_name, _error) from _error.__cause__"""
+    return cast(
+        F, _wrapper(body, parameters, lines, {"_odd": {list, bool}, "_tupled": _tupled, "_named": named})
+    )
 
 
 def target_of(name: str, x: Any, out: Any, inplace: Any) -> Any:
@@ -169,9 +157,9 @@ def kernel(body: F) -> F:
     return _function.run(out, {", ".join(passed)})"""
     if "inplace" in parameters:
         lines = f"""if inplace is not False:
-        out = _target_of({name!r}, {passed[0]}, out, inplace)
+        out = _target_of(_name, {passed[0]}, out, inplace)
     {lines}"""
     scope: dict[str, Any] = {"_target_of": target_of, "_ndarray": np.ndarray, "_is_compiling": is_compiling}
-    public = _wrapper(body, parameters, [], lines, scope)
+    public = _wrapper(body, parameters, lines, scope)
     scope["_function"] = vars(public)["function"] = Function(name, on_tracers, public, is_fused=False)
     return cast(F, public)

@@ -1,7 +1,7 @@
 """Finding the namespace that a call without a kernel is handed to."""
 
 import functools
-import pkgutil
+import importlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +30,8 @@ _by_option_type: dict[type, Namespace | None] = {type(None): None, DType: None}
 
 @functools.cache
 def _instance(path: str, library: Library) -> Namespace:
-    return pkgutil.resolve_name(f"{__name__}.{path}")(library)
+    module, name = path.split(".")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), name)(library)
 
 
 def namespace_for(library: Library) -> Namespace:

@@ -68,7 +68,7 @@ def _per_matrix(name: str, signature: str, *arrays: Any, **options: Any) -> Any:
     return _gufunc(function, signature, dtypes, *arrays, output_sizes={"k": min(arrays[0].shape[-2:])})
 
 
-def _per_row(name: str, signature: str, dtype: np.dtype, axis: int, *arrays: Any, **options: Any) -> Any:
+def _per_row(name: str, signature: str, dtype: Any, axis: int, *arrays: Any, **options: Any) -> Any:
     function = functools.partial(_on_block, name, {**options, "axis": -1})
     rows = (da.moveaxis(x, axis, -1) for x in arrays)
     return da.moveaxis(_gufunc(function, signature, dtype, *rows), -1, axis)
