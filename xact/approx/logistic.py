@@ -132,8 +132,14 @@ def softplus(x: Node, beta: Node) -> Node:
     return rarely(beta != 1, where(y.hi > 0, x + rest, rest), unit_softplus(x))
 
 
+def bent_below_zero(x: Node, bent: Node, slope: Node) -> Node:
+    """`bent` for x < 0, else x. -0.0 takes the sign of its limit, where `bent` comes in with `slope`."""
+    return where(x < 0, bent, x + copysign(0, -slope))
+
+
 def elu(x: Node, alpha: Value) -> Node:
-    return where(x < 0, lift(alpha, x.dtype) * expm1_of_negative(x), x)
+    alpha = lift(alpha, x.dtype)
+    return bent_below_zero(x, alpha * expm1_of_negative(x), alpha)
 
 
 def celu(x: Node, alpha: Node) -> Node:

@@ -21,7 +21,7 @@ _SELU_DEPTH = 1.7580993408473768
 elu = Op(
     "elu",
     logistic.elu,
-    portable=lambda x, alpha: where(x < 0, alpha * expm1(x), x),
+    portable=lambda x, alpha: logistic.bent_below_zero(x, alpha * expm1(x), alpha),
     derivative=lambda x, alpha: where(x > 0, 1, times_exp(alpha, at_most(x, 0))),
     ulp=4,
 )

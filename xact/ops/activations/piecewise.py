@@ -2,6 +2,7 @@
 
 import math
 
+from xact.approx.logistic import bent_below_zero
 from xact.graph.node import Node, Value, constant
 from xact.graph.op import Op
 from xact.graph.primitives import at_least, at_most, cast, clamp, copysign, fma, where
@@ -43,7 +44,7 @@ thresholded_relu = Op(
 def _leaky_relu(x: Node, slope: Node) -> Node:
     # A slope of 0 must not meet -inf.
     lowest = where(slope == 0, constant(-1, x.dtype), -math.inf)
-    return where(x < 0, at_least(x, lowest) * slope, x)
+    return bent_below_zero(x, at_least(x, lowest) * slope, slope)
 
 
 leaky_relu = Op(
