@@ -181,6 +181,16 @@ def keyboard_interrupt():
     for step in range(1, 25):
         interrupt(check, step * 1e-4)
         interrupt(lambda: compile_a_new_kernel(next(constants)), step * 1e-3)
+
+    from llvmlite.binding import ffi
+
+    def interrupt_inside_llvmlite():
+        if sys._getframe(3).f_code.co_name == "parse_assembly":
+            signal.raise_signal(signal.SIGINT)
+
+    ffi.register_lock_callback(interrupt_inside_llvmlite, list)
+    interrupt(lambda: compile_a_new_kernel(next(constants)), 0)
+    ffi.unregister_lock_callback(interrupt_inside_llvmlite, list)
     with ThreadPoolExecutor(1) as executor:  # hangs if an interrupt has left a lock held
         executor.submit(compile_a_new_kernel, -1).result()
     before = os_threads()
