@@ -1,7 +1,7 @@
 """Generate text with distilgpt2, as a model of xact Layers on NumPy. The first run downloads 350 MB.
 
-python examples/gpt2.py "The key to a fast kernel is"    # also checks the text against plain NumPy
-python examples/gpt2.py --time                           # beside plain NumPy and PyTorch
+python examples/gpt2.py "Once upon a time"    # also checks the text against plain NumPy
+python examples/gpt2.py --time                # beside plain NumPy and PyTorch
 """
 
 import argparse
@@ -230,7 +230,7 @@ def compare(prompt: str, n_tokens: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("prompt", nargs="?", default="The key to a fast kernel is")
+    parser.add_argument("prompt", nargs="?", default="Once upon a time, a young scientist")
     parser.add_argument("--tokens", type=int, default=24, help="how many to generate")
     parser.add_argument(
         "--time", nargs="?", const="all", choices=["all", *MODELS], help="time the models instead"

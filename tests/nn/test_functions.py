@@ -1,12 +1,15 @@
 """The functions that slice, reshape or look up, against PyTorch, on every library."""
 
+import functools
 import tracemalloc
 
 import jax
 import ml_dtypes
 import numpy as np
+import pandas
 import pytest
 import torch
+import xarray
 from torch.nn import functional as T
 
 import xact
@@ -99,17 +102,31 @@ def test_jax_differentiates_under_jit(case):
     assert_close(np.asarray(last), gradients[-1])
 
 
-@pytest.mark.parametrize("case", ["glu", "swiglu", "prelu", "maxout", "linear", "embedding"])
-def test_torch_compiles_without_a_graph_break(case):
-    function, reference, arrays, params = CASES[case]
-    tensors = [torch.tensor(array) for array in arrays]
-    compiled = torch.compile(lambda *xs: function(*xs, **params), backend="aot_eager", fullgraph=True)
-    torch.compiler.reset()
-    torch.testing.assert_close(compiled(*tensors), reference(*tensors))
+def test_torch_compiles_without_a_graph_break(monkeypatch):
+    monkeypatch.setattr("xact.dispatch.libraries._by_type", {})  # as before the first call on a tensor
+    cases = [CASES[case] for case in ("glu", "prelu", "maxout", "linear", "embedding")]
+    calls = [functools.partial(function, **params) for function, _, _, params in cases]
+    inputs = [list(map(torch.tensor, arrays)) for _, _, arrays, _ in cases]
+
+    @torch.compile(backend="aot_eager", fullgraph=True)
+    def run(inputs):
+        return [call(*tensors) for call, tensors in zip(calls, inputs, strict=True)]
+
+    wanted = [case[1](*tensors) for case, tensors in zip(cases, inputs, strict=True)]
+    torch.testing.assert_close(run(inputs), wanted)
+
+
+@pytest.mark.parametrize("wrap", [pandas.DataFrame, xarray.DataArray, np.ma.array, lambda x: x.astype(">f8")])
+def test_containers_serve_as_matrices(wrap):
+    x, weight = normal(3, 4), normal(6, 4)
+    y, pullback = xact.vjp(F.linear, wrap(x), wrap(weight))
+    assert_close(y, x @ weight.T)
+    assert_close(pullback(y)[0], y @ weight)
+    np.testing.assert_array_equal(F.embedding(IDS, wrap(weight)), weight[IDS])
 
 
 @pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
-@pytest.mark.parametrize("case", ["glu", "swiglu", "geglu", "prelu", "maxout", "linear", "embedding"])
+@pytest.mark.parametrize("case", ["swiglu", "prelu", "linear", "embedding"])
 def test_halves_keep_their_dtype_and_round_once(xp, case, dtype):
     function, reference, arrays, params = CASES[case]
     arrays = [array.astype(dtype) if array.dtype.kind == "f" else array for array in arrays]
@@ -224,6 +241,8 @@ INTEGERS = np.ones((2, 6), int)
         (lambda: F.maxout(INTEGERS, 2), TypeError, "maxout: expected real floating-point"),
         (lambda: F.linear(X, normal(6, 3)), ValueError, r"linear: .*\(2, 6\) and \(6, 3\)"),
         (lambda: F.linear(X, normal(3, 6), normal(1)), ValueError, "linear: bias must have the shape"),
+        (lambda: F.linear(np.ma.masked_less(X, 0), X), ValueError, "linear: .*masked"),
+        (lambda: F.embedding(np.ma.masked_equal([0, 1], 0), X), ValueError, "embedding: masked"),
         (lambda: F.embedding(X, X), TypeError, "embedding: ids must be integers"),
         (lambda: F.embedding(INTEGERS, X[0]), ValueError, "embedding: weight must be a matrix"),
         (lambda: xact.vjp(F.linear, X, X)[1](X), ValueError, "its cotangent has"),

@@ -155,12 +155,9 @@ def test_to_moves_every_array_there_and_back(xp, dtype):
     assert model.to(like=x) is model
     assert_same_state({name: xp.to_numpy(array) for name, array in model.state_dict().items()}, wanted)
     assert xp.to_numpy(model._offset).dtype == dtype
-    model.to(like=LABELS)
+    model.to(like=np.arange(3))
     assert_same_state(model.state_dict(), wanted)
     assert type(model.first.weight) is np.ndarray
-
-
-LABELS = np.arange(3)
 
 
 @pytest.mark.parametrize("dtype", [xact.float64, np.float64, torch.float64, "float64"])

@@ -19,7 +19,7 @@ class Parametric(Builtin):
     weight: Any
 
     def _named(self, y: Any, inner: Callable[[Any], Sequence[Any]], *names: str) -> tuple[Any, Pullback]:
-        """From a function's pullback, which gives the gradients of the input and of those `names` that are set."""
+        """`inner` gives the gradients of the input and of those parameters in `names` that are set."""
         present = [name for name in names if getattr(self, name) is not None]
 
         def pullback(dy: Any) -> tuple[Any, Gradients]:

@@ -85,7 +85,7 @@ class Maxout(Unary):
 
 @layer_of(F.cross_entropy)
 class CrossEntropyLoss(Builtin):
-    """The cross entropy of logits and integer labels."""
+    """The cross entropy of logits, whose last axis holds the classes, and labels."""
 
     reduction: str = "mean"
 

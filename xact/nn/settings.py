@@ -16,6 +16,7 @@ from xact.nn.functional import checks
 from xact.nn.layer import Layer, Pullback
 
 L = TypeVar("L", bound="type[Builtin]")
+_ABSENT: Any = object()
 
 
 def _shape(caller: str, name: str, value: Any) -> tuple[int, ...]:
@@ -66,9 +67,12 @@ class Builtin(Layer):
     _settings: ClassVar[dict[str, Check]] = {}
     _always_shows_inplace: ClassVar[bool] = False
 
-    def __call__(self, *args: Any, **keywords: Any) -> Any:
+    def __call__(self, x: Any = _ABSENT, /, *others: Any, **keywords: Any) -> Any:
+        if not (others or keywords or x is _ABSENT):
+            return self.forward(x)
+        args = () if x is _ABSENT else (x, *others)
         if not keywords:
-            return self.forward(args[0]) if len(args) == 1 else self.forward(*args)
+            return self.forward(*args)
         return self.forward(*args, **respell(type(self).__name__, _names(type(self).forward), keywords))
 
     def __setattr__(self, key: str, value: Any) -> None:
@@ -140,7 +144,7 @@ def layer_of(function: Callable[..., Any]) -> Callable[[L], L]:
         def respelled(self: Builtin, *args: Any, **keywords: Any) -> None:
             init(self, *args, **respell(cls.__name__, _names(init), keywords))
 
-        cls.__init__ = respelled  # type: ignore[method-assign, assignment]
+        cls.__init__ = respelled  # type: ignore[method-assign]
         for ours in cls._settings:
             for theirs in SPELLINGS.get(ours, ()):
                 setattr(cls, theirs, _alias(ours))
@@ -153,8 +157,12 @@ def layer_of(function: Callable[..., Any]) -> Callable[[L], L]:
 
 def _forward(cls: type[Builtin], function: Callable[..., Any]) -> Callable[..., Any]:
     # Generated, because a dict of the settings would cost as much as a small kernel does.
-    keywords = "".join(f", {key}=self.{key}" for key in cls._settings)
-    forward = eval(f"lambda self, x: function(x{keywords})", {"function": function})
+    _, *positional = (
+        p.name for p in inspect.signature(function).parameters.values() if p.kind < p.KEYWORD_ONLY
+    )
+    is_in_order = list(cls._settings) == positional[: len(cls._settings)]
+    arguments = "".join(f", self.{key}" if is_in_order else f", {key}=self.{key}" for key in cls._settings)
+    forward = eval(f"lambda self, x: function(x{arguments})", {"function": function})
     return functools.update_wrapper(forward, Unary.forward)
 
 

@@ -64,8 +64,7 @@ def _are_equal(a: Any, b: Any) -> bool:
 
 
 def _on_host(array: Any) -> np.ndarray:
-    detached = library_of([array]).new_parameter(array, dtype_of(array), None)
-    return asarray(detached, like=np.empty(0))
+    return asarray(library_of([array]).readable(array), like=np.empty(0))
 
 
 def dtype_of(array: Any) -> np.dtype:

@@ -173,6 +173,10 @@ class Library:
 
     # What xact.nn needs
 
+    def readable(self, array: Any) -> Any:
+        """`array` in host memory and without autograd history, so that NumPy can read it."""
+        return array
+
     def contiguous(self, array: Any) -> Any:
         """`array`, or a copy of it if it is not in C order."""
         return array
@@ -218,7 +222,7 @@ class Library:
         return self.xp.take(table, checked_ids(ids, table.shape[0], self.xp), axis=0)
 
     def sum_rows(self, rows: Any, ids: Any, n_rows: int) -> Any:
-        """The matrix whose row i is the sum of rows[ids == i]. The standard has no scatter, so NumPy does it."""
+        """Row i is the sum of rows[ids == i]. The standard has no scatter, so NumPy does it."""
         totals = summed_rows(np.from_dlpack(rows, device="cpu"), np.from_dlpack(ids, device="cpu"), n_rows)
         return self.xp.asarray(totals, device=self.device_of([rows]))
 

@@ -92,6 +92,9 @@ class CuPy(NumPyRules):
 
     # What xact.nn needs
 
+    def readable(self, array: Any) -> Any:
+        return array.get()
+
     def contiguous(self, array: Any) -> Any:
         return array if array.flags.c_contiguous else array.copy()
 

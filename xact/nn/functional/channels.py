@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from xact.api.standard.manipulation import reshape
 from xact.api.transforms import vjp
 from xact.dispatch.public import spellings, target_of
 from xact.nn.functional import checks, kernels
@@ -73,11 +74,11 @@ def _geglu_vjp(x: Any, y: Any = None, approximate: bool | str = False) -> Vjp:
 
 def _slopes(x: Any, weight: Any, axis: int) -> Any:
     """`weight`, shaped to broadcast along `axis` of `x`."""
-    library = checks.library_holding("prelu", x, weight)
+    checks.library_holding("prelu", x, weight)
     checks.integer("prelu", "axis", axis)
     shape, given = x.shape, tuple(weight.shape)
     if given in ((), (1,)):
-        return weight if shape or not given else library.xp.reshape(weight, ())
+        return weight if shape or not given else reshape(weight, ())
     index = checks.axis_index("prelu", axis, len(shape))
     if given != (shape[index],):
         raise ValueError(f"prelu: weight must have the shape (1,) or ({shape[index]},), not {given}")
@@ -95,24 +96,24 @@ def prelu(
 @vjp_rule_of(prelu)
 def _prelu_vjp(x: Any, weight: Any, axis: int = 1) -> Vjp:
     y, inner = vjp(kernels.prelu, x, _slopes(x, weight, axis))
-    xp = checks.library_holding("prelu", x).xp
 
     def pullback(dy: Any) -> tuple[Any, ...]:
         dx, dweight = inner(dy)
-        return dx, None if dweight is None else xp.reshape(dweight, tuple(weight.shape))
+        return dx, None if dweight is None else reshape(dweight, tuple(weight.shape))
 
     return y, pullback
 
 
 def _grouped(x: Any, groups: int, axis: int) -> tuple[Any, int]:
     """A view of `x` with `axis` split in two, and the position of the new axis, which holds a group."""
-    xp, shape = checks.library_holding("maxout", x).xp, x.shape
+    checks.library_holding("maxout", x)
+    shape = x.shape
     index = checks.axis_index("maxout", axis, len(shape))
     groups = checks.integer("maxout", "groups", groups, least=1)
     n_results, left = divmod(shape[index], groups)
     if left:
         raise ValueError(f"maxout: axis {axis} has the length {shape[index]}, which {groups} does not divide")
-    return xp.reshape(x, (*shape[:index], n_results, groups, *shape[index + 1 :])), index + 1
+    return reshape(x, (*shape[:index], n_results, groups, *shape[index + 1 :])), index + 1
 
 
 @spellings
@@ -124,5 +125,4 @@ def maxout(x: Array, groups: int, axis: int = 1, *, out: Array | None = None) ->
 @vjp_rule_of(maxout)
 def _maxout_vjp(x: Any, groups: int, axis: int = 1) -> Vjp:
     y, pullback = vjp(kernels.maxout, *_grouped(x, groups, axis))
-    xp = checks.library_holding("maxout", x).xp
-    return y, lambda dy: (xp.reshape(pullback(dy)[0], tuple(x.shape)),)
+    return y, lambda dy: (reshape(pullback(dy)[0], tuple(x.shape)),)

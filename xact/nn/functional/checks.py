@@ -7,13 +7,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from xact.dispatch.function import named
-from xact.dispatch.libraries import library_for, library_of
+from xact.dispatch.libraries import library_for, library_named, library_of
 from xact.dispatch.libraries.base import Library
+from xact.dispatch.libraries.dynamo import is_compiling
+from xact.dispatch.namespaces import namespace_of
 from xact.dispatch.public import spellings
 from xact.dispatch.tracer import Tracer
 from xact.dtypes import kind
 
 F = TypeVar("F", bound=Callable[..., Any])
+_NUMPY = library_named("numpy")
 Vjp = tuple[Any, Callable[[Any], tuple[Any, ...]]]
 
 
@@ -35,6 +38,8 @@ def vjp_rule_of(function: Callable[..., Any]) -> Callable[[F], F]:
 
 def library_holding(caller: str, *arrays: Any) -> Library:
     """The one library of `arrays`, all of which must be arrays."""
+    if is_compiling() and all(hasattr(a, "shape") for a in arrays):
+        return namespace_of(*arrays).library  # by steps that torch.compile can follow
     for array in arrays:
         if library_for(array) is None:
             if isinstance(array, Tracer):
@@ -44,6 +49,18 @@ def library_holding(caller: str, *arrays: Any) -> Library:
         return library_of(arrays)
     except TypeError as error:
         raise named(caller, error) from None
+
+
+def plain(caller: str, *arrays: Any) -> tuple[Library, list[Any]]:
+    """The arrays without their labels, and their library, for a function that mixes or moves values."""
+    for array in arrays:
+        if type(array) is not np.ndarray:
+            break
+    else:
+        return _NUMPY, list(arrays)
+    library = library_holding(caller, *arrays)
+    bare = [library.bare(array) if library.owns(array) else array for array in arrays]
+    return library_holding(caller, *bare), bare
 
 
 def float_type(caller: str, library: Library, x: Any) -> np.dtype:

@@ -69,7 +69,7 @@ def rrelu(
     *,
     out: Array | None = None,
 ) -> Array:
-    """`leaky_relu` with a slope for each value drawn from [lower, upper], or without `training` their mean."""
+    """`leaky_relu` with a slope drawn from [lower, upper], or, unless `training`, the mean."""
     out = target_of("rrelu", x, out, inplace)
     return kernels.rrelu(x, **_rrelu_operands(x, lower, upper, training, rng), out=out)
 
