@@ -28,6 +28,7 @@ def test_creation_follows_like_then_device_then_dtype():
     assert isinstance(xact.eye(2, device=jax.devices()[0]), jax.Array)
     assert_same(xact.ones(2, dtype=torch.int8, like=X), np.ones(2, np.int8))
     assert_same(xact.asarray(X, dtype=torch.int8), X.astype(np.int8))
+    assert xact.asarray(X, device=torch.device("meta")).is_meta
 
 
 def test_bound_namespace(xp):

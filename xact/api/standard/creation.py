@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from xact.dispatch.namespaces import destination, namespace_if_array, namespace_of, native
+from xact.dispatch.namespaces import destination, namespace_if_array, namespace_of, native, owner_of
 from xact.dispatch.namespaces.base import Namespace
 from xact.dispatch.public import delegated
 from xact.dispatch.tracer import Tracer, as_tracer
@@ -24,11 +24,11 @@ def asarray(
 ) -> Any:
     """An array of numbers, nested sequences, a buffer or another array.
 
-    An array stays in its library, unless `like=` names another: then it moves there by way of host memory.
+    An array stays in its library, unless `like=` or `device=` is another's. It moves through host memory.
     `copy=None` copies only if needed, and `copy=False` raises a ValueError if it is.
     """
     source = namespace_if_array(obj)
-    if like is None and source is not None:
+    if source is not None and like is None and not _names_a_library(device):
         return source.asarray(obj, dtype=native(source, dtype), device=device, copy=copy)
     xp, dtype, device = destination(like, dtype, device)
     if source is not None and source.library is xp.library:
@@ -36,6 +36,10 @@ def asarray(
     elif source is not None:
         obj = _on_host(source, obj, copy)
     return xp.asarray(obj, dtype=dtype, device=device, copy=copy)
+
+
+def _names_a_library(device: Device) -> bool:
+    return device is not None and not isinstance(device, str) and owner_of(device) is not None
 
 
 def _on_host(xp: Namespace, x: Any, copy: bool | None) -> np.ndarray:
@@ -52,7 +56,7 @@ def _on_host(xp: Namespace, x: Any, copy: bool | None) -> np.ndarray:
 @delegated
 def from_dlpack(x: Any, /, *, device: Device = None, copy: bool | None = None, like: Any = None) -> Any:
     """An array that shares the memory of `x`, in the library of `like=` or `device=`, else in that of `x`."""
-    follows_x = like is None and (device is None or isinstance(device, str))
+    follows_x = like is None and not _names_a_library(device)
     xp = (follows_x and namespace_if_array(x)) or destination(like, None, device)[0]
     return xp.from_dlpack(x, device=device, copy=copy)
 

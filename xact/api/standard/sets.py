@@ -29,7 +29,7 @@ class UniqueInverse(NamedTuple, Generic[Array]):
 @delegated
 def isin(x1: Array | int, x2: Array | int, /, *, invert: bool = False) -> Array:
     """Whether each value of `x1` is among those of `x2`, or with `invert` is not."""
-    xp = namespace_of(x2) if type(x1) is int else namespace_of(x1, *arrays_among(x2))
+    xp = namespace_of(x2) if type(x1) in (int, float) else namespace_of(x1, *arrays_among(x2))
     return xp.isin(xp.number(x1), xp.number(x2), invert=invert)
 
 
