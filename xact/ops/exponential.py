@@ -11,10 +11,9 @@ __all__ = ["exp", "expm1", "log", "log1p"]
 
 
 def _complex_expm1(z: Node) -> Node:
-    """Libraries get exp right at infinities and NaNs, but not always expm1."""
-    return where(
-        library_call("isfinite", z, dtype=BOOL), library_call("expm1", z), library_call("exp", z) - 1
-    )
+    """Libraries get exp right at infinities, NaNs and overflow, but not always expm1."""
+    own = library_call("expm1", z)
+    return where(library_call("isfinite", z, dtype=BOOL) & (own == own), own, library_call("exp", z) - 1)
 
 
 exp: Op = Op(
