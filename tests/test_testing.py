@@ -61,7 +61,11 @@ def test_ulp_is_that_of_the_actual_dtype(xp, dtype, bits):
 
 def test_ulp_error_options_and_other_kinds():
     assert ulp_error(np.float32(0), -0.0, signed_zeros=False) == 0
-    assert ulp_error(np.float32(0), 2.0**-23, floor=1) == 1
+    assert ulp_error(np.zeros(3, np.float32), [2.0**-23, -(2.0**-23), -0.0], floor=1).tolist() == [
+        1,
+        1,
+        np.inf,
+    ]
     assert ulp_error(np.complex64(1), 1 + 2.0**-22 * 1j) == 2
     assert ulp_error(np.array([2**62, 1]), np.array([2**62 + 1, 1])).tolist() == [np.inf, 0]
     assert ulp_error(np.ones(1, ">f4"), np.ones(1, BFLOAT16)) == 0

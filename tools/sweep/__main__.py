@@ -35,7 +35,7 @@ def measure(kernel: Kernel, options: argparse.Namespace, advance: Callable[[], o
         return kernel.sample(QUICK_SAMPLES, extra)
     wants_all = options.exhaustive and can_exhaust(kernel)
     current = kernel.current(results)
-    if current and (current["exhaustive"] or not wants_all):
+    if current and current["error"] <= kernel.bound and (current["exhaustive"] or not wants_all):
         return current
     if wants_all:
         error, x = exhaustive.worst_of_all(kernel.case, advance)

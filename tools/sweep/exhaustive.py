@@ -118,7 +118,7 @@ def _compare_with_cubics(y: Any, cubics: Any, first: int, deviation: Any, extrem
 
 @numba.njit  # type: ignore[untyped-decorator]
 def _largest_error(y: Any, true: Any, floor: float, signed_zeros: bool) -> Any:
-    """At least the largest `ulp_error`, and equal to it unless something overflows."""
+    """A fast upper bound on the largest `ulp_error`, which for ordinary results equals it."""
     largest, least = np.uint64(0), np.float64(max(floor, 2.0**-126)).view(np.int64)
     for at in range(y.size):
         got, want = np.float64(y[at]), np.float64(true[at])

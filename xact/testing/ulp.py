@@ -25,11 +25,13 @@ def ulp_error(actual: Any, expected: Any, *, floor: Any = 0.0, signed_zeros: boo
     info = ml_dtypes.finfo(got.dtype.newbyteorder("="))
     with np.errstate(all="ignore"):
         wide = np.result_type(FLOAT64, *(a.dtype for a in (got, true) if a.dtype != BFLOAT16))
-        got, true = got.astype(wide), true.astype(wide)
-        unit = spacing(np.maximum(abs(true), to_numpy(floor)), info)
-        errors = [_distance(got.real, true.real, unit, info, signed_zeros)]
+        got, true, floor = got.astype(wide), true.astype(wide), to_numpy(floor)
+        unit = spacing(np.maximum(abs(true), floor), info)
+        # Below the floor, zero is an approximation like any other, and its sign means nothing.
+        signed = signed_zeros & ((true == 0) | (abs(true) >= floor))
+        errors = [_distance(got.real, true.real, unit, info, signed)]
         if wide.kind == "c":
-            errors.append(_distance(got.imag, true.imag, unit, info, signed_zeros))
+            errors.append(_distance(got.imag, true.imag, unit, info, signed))
         return np.asarray(np.hypot(*errors) if wide.kind == "c" else errors[0], FLOAT64)
 
 
@@ -41,7 +43,7 @@ def spacing(magnitude: np.ndarray, info: Any) -> np.ndarray:
 
 
 def _distance(
-    got: np.ndarray, true: np.ndarray, unit: np.ndarray, info: Any, signed_zeros: bool
+    got: np.ndarray, true: np.ndarray, unit: np.ndarray, info: Any, signed: np.ndarray
 ) -> np.ndarray:
     error = abs(got - true) / unit
     # An infinite result stands for everything from one step past the largest number.
@@ -49,9 +51,7 @@ def _distance(
     error = np.where(np.isinf(got) & np.isfinite(true), np.maximum(overflow, 0), error)
     error = np.where(np.isnan(error), np.inf, error)
     error = np.where((got == true) | (np.isnan(got) & np.isnan(true)), 0, error)
-    if signed_zeros:
-        error = np.where((got == 0) & (np.signbit(got) != np.signbit(true)), np.inf, error)
-    return error
+    return np.where(signed & (got == 0) & (np.signbit(got) != np.signbit(true)), np.inf, error)
 
 
 def assert_max_ulp(
