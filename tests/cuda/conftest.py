@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 
 from tests.conftest import LIBRARIES
+
+pytest.importorskip("cuda.bindings", reason="needs the cuda extra")
+
 from tests.cuda import fake
 from xact.backends.cuda import compiler, driver
 

@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from llvmlite import binding, ir
 
-from xact.backends.cpu.jit import Compiled, global_compiler_lock
+from xact.backends.cpu.jit import Compiled
 from xact.backends.llvm.code import Code, Record
+from xact.backends.lock import compiling
 
 AT_SHUFFLE, AT_BARRIER, DONE = range(3)
 FAULTS = {1: "out of bounds", 2: "misaligned", 3: "threads diverge at a shuffle or barrier"}
@@ -40,9 +41,12 @@ class State(NamedTuple):
     fault: int = 0
 
 
-def _memory(n_bytes, keep=[]):  # noqa: B006
-    keep.append(np.zeros(n_bytes + 64, np.uint8))
-    return -(-keep[-1].ctypes.data // 64) * 64
+_buffers = []
+
+
+def _memory(n_bytes):
+    _buffers.append(np.zeros(n_bytes + 64, np.uint8))
+    return -(-_buffers[-1].ctypes.data // 64) * 64
 
 
 _STATE, _DUMP, _SHARED = _memory(8 * len(State._fields)), _memory(64), _memory(2 * SHARED_BYTES)
@@ -230,7 +234,7 @@ class HostKernel:
         for pattern, replacement in _SUBSTITUTIONS.items():
             source = re.sub(pattern, replacement, source)
         _runtime()
-        with global_compiler_lock:
+        with compiling():
             machine = binding.Target.from_default_triple().create_target_machine(
                 binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), opt=0, jit=True
             )
@@ -248,7 +252,7 @@ class HostKernel:
         shared_bytes = self._shared[-1][1] - _SHARED if self._shared else 0
         state = (ctypes.c_int64 * len(State._fields)).from_address(_STATE)
         run = _runtime().address["run_fibers" if self._cooperates else "run_independent"]
-        with global_compiler_lock:  # there is one simulated GPU
+        with compiling():  # there is one simulated GPU
             state[:] = State(
                 self._entry, words, threads, backwards, len(ranges), ranges.ctypes.data, shared_bytes
             )

@@ -29,6 +29,7 @@ def new_stream(real):
 
 def test_calls_queue_on_the_current_stream_without_waiting(real):
     x, busy = real.from_numpy(normal(4096)), real.ones(2**28, dtype=real.float32, device=real.device)
+    y = real.empty_like(x)  # a pool that has to grow may wait for the GPU
     stream, current = new_stream(real)
     with current:
         for rounds in 1, 300:  # the first compiles
@@ -36,7 +37,7 @@ def test_calls_queue_on_the_current_stream_without_waiting(real):
             for _ in range(rounds):
                 busy += 1
             x += 1
-            y = xact.exp(x)
+            xact.exp(x, out=y)
         assert not (stream.done if real.name == "cupy" else stream.query())
         stream.synchronize()
     assert_same_bits(real.to_numpy(y), xact.exp(normal(4096) + 1 + 1))

@@ -195,3 +195,31 @@ def test_several_targets(device):
     assert_same_bits(device.to_numpy(b), x + y)
     with pytest.raises(ValueError, match="share memory"):
         swap(a, b, out=(a, a))
+
+
+def _random_view(rng, shape):
+    """The shape of a base array, and the function that takes a view of `shape` from it."""
+    order = rng.permutation(len(shape)) if rng.random() < 0.4 else range(len(shape))
+    cuts = [(int(rng.choice([0, 0, 0, 1, 4])), int(rng.choice([1, 1, 1, 2]))) for _ in shape]
+    base = [start + step * shape[axis] for axis, (start, step) in zip(order, cuts, strict=True)]
+    index = tuple(slice(start, None, step) for start, step in cuts)
+    return base, lambda x: xact.permute_dims(x[index], tuple(np.argsort(order).tolist()))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_shapes_layouts_and_axes(device, seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.choice([1, 2, 3, 4, 8, 17], rng.integers(1, 5)).tolist()
+    shape[rng.integers(len(shape))] = int(rng.integers(1, 10 ** rng.uniform(1, 5) / np.prod(shape) + 2)) * 4
+    axis = tuple(at for at in range(len(shape)) if rng.random() < 0.5)
+    other = [size if rng.random() < 0.6 else 1 for size in shape][rng.integers(len(shape)) :]
+    dtype, (base, view) = [FLOAT16, FLOAT32, FLOAT64][seed % 3], _random_view(rng, shape)
+
+    @xact.fuse
+    def statistics(x, y):
+        top = xact.max(x * y, axis=axis, keepdims=True)
+        return (x * y - top, top) if seed % 2 else xact.argmin(abs(x * y - top / 2), axis=axis)
+
+    x, y = normal(base, dtype, seed), normal(other, dtype, seed + 1)
+    check(device, statistics, x, y, view=view)
+    check(device, lambda x: xact.sum(x, axis=axis), x, view=view)

@@ -102,7 +102,7 @@ def _elementwise():
     def workload(name, dtype, function, arguments):
         return Workload(name, dtype, xact.fuse(function), arguments)
 
-    # Cases that differ only in numbers share a kernel, and halves differ from float32 only in loads and stores.
+    # Cases that differ only in numbers share a kernel. Halves differ from float32 only in loads and stores.
     kinds = {
         (c.name, *(v for v in c.params.values() if type(v) is not float), "threshold" in c.params): c
         for c in CASES.values()

@@ -8,7 +8,7 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import cupy
@@ -49,8 +49,7 @@ def _function(source: str, names: tuple[str, ...], n: int, wrap: Callable | None
 def _calls(case: Case, spelling: str, arrays: dict[str, Any], wrap: Callable | None = None) -> Calls:
     n = case.shape[-1] if len(case.shape) > 1 else 0
     for source in choices(getattr(SPELLINGS[case.function], spelling)):
-        function = _function(source, tuple(arrays), n, wrap)
-        yield lambda function=function, args=tuple(arrays.values()): function(*args)
+        yield partial(_function(source, tuple(arrays), n, wrap), *arrays.values())
 
 
 def _compiled(function: Callable) -> Callable:

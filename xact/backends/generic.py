@@ -10,7 +10,7 @@ import numpy as np
 from xact.graph.expand import expand, portable_formula
 from xact.graph.node import Node, walk
 from xact.graph.op import Op
-from xact.graph.program import Program, axes_of
+from xact.graph.program import Program, axes_of, broadcast
 
 
 class Host(NamedTuple):
@@ -21,7 +21,10 @@ class Host(NamedTuple):
     """The library's own object for a dtype."""
     device: Any
     functions: Mapping[str, Callable[..., Any]]
-    """Used in place of the portable formulas of the operations of these names."""
+    """Used in place of the portable formulas of the operations, or the functions of `xp`, of these names."""
+
+    def function(self, name: str) -> Callable[..., Any]:
+        return self.functions.get(name) or getattr(self.xp, name)
 
 
 NUMPY = Host(np, np.dtype, None, {})
@@ -38,7 +41,8 @@ def _steps(program: Program, kept: frozenset[str]) -> tuple[list[Node], list[Nod
 
     outputs = expand(program.outputs, rewrite)
     order = walk(outputs)
-    last_user = {arg: node for node in order for arg in node.args if arg not in set(outputs)}
+    needed = set(outputs)
+    last_user = {arg: node for node in order for arg in node.args if arg not in needed}
     return order, outputs, last_user
 
 
@@ -73,7 +77,7 @@ def evaluate(program: Program, args: Sequence[Any], host: Host) -> list[Any]:
             value = in_library(node)
             is_borrowed = node.op in ("array", "spread") or node in set(outputs[:at])
             if is_borrowed or tuple(value.shape) != tuple(shape):
-                value = host.xp.astype(host.xp.broadcast_to(value, shape), value.dtype, copy=True)
+                value = host.xp.astype(host.function("broadcast_to")(value, shape), value.dtype, copy=True)
             if program.dropped[at]:
                 value = host.xp.squeeze(value, axis=axes_of(program.dropped[at]))
             results.append(value)
@@ -86,7 +90,7 @@ def _apply(node: Node, args: list[Any], host: Host) -> Any:
         case Op(name=name):
             return host.functions[name](*args)
         case "library":
-            result = getattr(xp, node.attr)(*args)
+            result = host.function(node.attr)(*args)
             # NumPy's real and imag are views of their argument.
             return xp.astype(result, result.dtype, copy=True) if node.attr in ("real", "imag") else result
         case "cast":
@@ -96,12 +100,9 @@ def _apply(node: Node, args: list[Any], host: Host) -> Any:
         case "rarely":
             return xp.where(*args)
         case "spread":
-            return xp.broadcast_arrays(*args)[0]
+            return host.function("broadcast_to")(x, broadcast([arg.shape for arg in args]))
         case "reduce":
-            name = node.attr.kind
-            options = {"dtype": x.dtype} if name in ("sum", "prod") else {}
-            name = _BOOL_FUNCTIONS[name] if node.dtype.kind == "b" else name
-            return getattr(xp, name)(x, axis=axes_of(node.attr.axes), keepdims=True, **options)
+            return _reduce(node, x, host)
         case "length" | "index":
             axes = axes_of(node.attr.axes)
             shape = tuple(x.shape[axis] if axis in axes else 1 for axis in range(-x.ndim, 0))
@@ -110,4 +111,16 @@ def _apply(node: Node, args: list[Any], host: Host) -> Any:
                 return xp.asarray(math.prod(shape), **options)
             return xp.reshape(xp.arange(math.prod(shape), **options), shape)
         case name:
-            return getattr(xp, name)(*args)
+            return host.function(name)(*args)
+
+
+def _reduce(node: Node, x: Any, host: Host) -> Any:
+    name, axes = node.attr.kind, axes_of(node.attr.axes)
+    if name in ("sum", "prod"):
+        return getattr(host.xp, name)(x, axis=axes, keepdims=True, dtype=x.dtype)
+    if node.dtype.kind == "b":
+        return getattr(host.xp, _BOOL_FUNCTIONS[name])(x, axis=axes, keepdims=True)
+    if node.dtype.kind == "f" and any(x.shape[axis] == 0 for axis in axes):  # which libraries refuse
+        zeros = host.xp.sum(x, axis=axes, keepdims=True)
+        return zeros + (-math.inf if name == "max" else math.inf)
+    return getattr(host.xp, name)(x, axis=axes, keepdims=True)

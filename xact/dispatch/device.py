@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from xact.backends.lock import compiling
 from xact.backends.loops import Layout
 from xact.backends.operands import share_a_loop
 from xact.dispatch.function import Function, Traced, is_static
@@ -105,12 +106,15 @@ class GpuRoute(abc.ABC):
     def _plan(
         self, function: Function, program: Program, args: Sequence[Any], outs: Sequence[Any], device: int
     ) -> "Plan":
-        from xact.backends.cuda.plan import Plan  # imports LLVM and the driver's bindings
-
         arrays = [*(args[node.attr] for node in program.inputs if node.op == "array"), *outs]
         key = program, *(None if array is None else self.describe(array) for array in arrays)
-        plan = function.routes.get(self, {}).get(key) or Plan(program, self, device, args, outs)
-        self._remember(function, key, plan)
+        plan = function.routes.get(self, {}).get(key)
+        if plan is None:
+            with compiling():
+                from xact.backends.cuda.plan import Plan  # imports Numba and the driver's bindings
+
+            plan = Plan(program, self, device, args, outs)
+            self._remember(function, key, plan)
         return plan
 
     def _remember(self, function: Function, key: Hashable, value: Any) -> None:

@@ -11,7 +11,7 @@ from xact.approx.pow import integer_power, power, sign_of_power
 from xact.graph import primitives
 from xact.graph.node import Node, constant
 from xact.graph.op import Formula, Op, library
-from xact.graph.primitives import copysign, library_call, rarely, where
+from xact.graph.primitives import copysign, library_call, rarely, trunc, where
 from xact.ops.exponential import exp, log
 from xact.ops.parts import parts
 
@@ -109,7 +109,8 @@ def _kernel_slope_by_base(x: Node, y: Node) -> Node:
     # |x|**lost is 1 + lost * log|x| wherever the result is neither 0 nor infinite.
     excess = lost * log(abs(x))
     correction = rarely(lost != 0, where(abs(excess) < 0.5, 1 + excess, 1), 1)
-    return _times_power(y, x, lowered) * correction * sign_of_power(x, y) * copysign(1, x)
+    sign = sign_of_power(x, y) * where(trunc(y) == y, copysign(1, x), 1)
+    return _times_power(y, x, lowered) * correction * sign
 
 
 def _kernel_slope_by_exponent(x: Node, y: Node) -> Node:

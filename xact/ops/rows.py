@@ -51,9 +51,7 @@ def _log_of_total(x: Node, top: Node, axes: int) -> Node:
     weight, is_below = exp(gap), gap < 0
     rest = reduce("sum", where(is_below & (gap > -np.inf), fma(weight, rounding, weight), -0.0), axes)
     ties = reduce("sum", where(is_below, 0, weight), axes)
-    return where(
-        ties == 1, where(rest == 0, rest, log1p(rest)), log1p(rest + (ties - 1))
-    )
+    return where(ties == 1, where(rest == 0, rest, log1p(rest)), log1p(rest + (ties - 1)))
 
 
 def _log_softmax(x: Node, axes: int) -> Node:
@@ -101,9 +99,7 @@ def _cross_entropy(x: Node, label: Node, axes: int) -> Node:
 
 
 def _cross_entropy_pullback(dy: Node, x: Node, label: Node, axes: int) -> Node:
-    miss = expm1(
-        -cross_entropy(x, label, axes=axes)
-    )  # the label's probability less 1, without cancelling
+    miss = expm1(-cross_entropy(x, label, axes=axes))  # the label's probability less 1, without cancelling
     return where(_is_label(x, label, axes), miss, softmax(x, axes=axes)) * where(miss == miss, dy, np.nan)
 
 

@@ -57,8 +57,28 @@ class Access:
                     args = address.pointer(self.vector), self.live(count), filler
                     result.set(self.code.intrinsic(name, self.vector, *args))
             with staged:
+                self._load_strided(address, count, filler, result)
+
+    def _load_strided(self, address: Word, count: Word, filler: ir.Value, result: Variable) -> None:
+        """x[::-1] and x[::2] by one shuffle, and anything else a value at a time."""
+        code, lanes, itemsize = self.code, self.lanes, self.dtype.itemsize
+        to_last = (lanes - 1) * itemsize
+        is_backward = self.stride == -itemsize
+        with code.either((count == lanes) & (is_backward | (self.stride == 2 * itemsize))) as (
+            shuffled,
+            staged,
+        ):
+            with shuffled, code.either(is_backward) as (backward, alternate):
+                with backward:
+                    block = (address - to_last).load(self.vector)
+                    result.set(self.lowering.shuffle(block, block, range(lanes)[::-1]))
+                with alternate:  # The second block ends at the last value, so nothing past it is read.
+                    picks = [2 * lane + (2 * lane >= lanes) for lane in range(lanes)]
+                    blocks = address.load(self.vector), (address + to_last).load(self.vector)
+                    result.set(self.lowering.shuffle(*blocks, picks))
+            with staged:
                 self.staging.store(filler)
-                self._copy(address, self.stride, self.staging, self.dtype.itemsize, count)
+                self._copy(address, self.stride, self.staging, itemsize, count)
                 result.set(self.staging.load(self.vector))
 
     def store(self, address: Word, count: Word, value: ir.Value, streaming: Word | None = None) -> None:
@@ -85,7 +105,10 @@ class Access:
             address.store(value)
             return
         align = min(self.n_bytes, 64)
-        with self.code.either((address | (streaming ^ 1)) & (align - 1) == 0, likely=False) as (stream, cached):
+        with self.code.either((address | (streaming ^ 1)) & (align - 1) == 0, likely=False) as (
+            stream,
+            cached,
+        ):
             with stream:
                 hint = self.builder.module.add_metadata([I32(1)])
                 address.store(value, align).set_metadata("nontemporal", hint)

@@ -62,10 +62,11 @@ class Operand(NamedTuple):
     low: int
     high: int
     may_be_output: int  # whether it may start at the same address as the output
-    dtype: int
-    ndim: int
-    shape: int
-    strides: int
+    # What to allocate, for an output:
+    dtype: int = 0
+    ndim: int = 0
+    shape: int = 0
+    strides: int = 0
 
 
 def define_launcher(module: ir.Module) -> None:

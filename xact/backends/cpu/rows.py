@@ -242,10 +242,14 @@ class RowKernel:
         """Later passes find their row in the cache, so memory would otherwise stand idle during them."""
         for node in walk(self.passes.roots(0), value_args):
             if node.op == "array" and self.passes.varies(node):
-                start = self._row_start(self.frame.position[node], row + self.panel) + index * node.dtype.itemsize
+                start = (
+                    self._row_start(self.frame.position[node], row + self.panel) + index * node.dtype.itemsize
+                )
                 for offset in range(0, self.wide.lanes * node.dtype.itemsize, 64):
                     to_second_level = I32(0), I32(2), I32(1)
-                    self.code.intrinsic("llvm.prefetch.p0", VOID, (start + offset).pointer(I8), *to_second_level)
+                    self.code.intrinsic(
+                        "llvm.prefetch.p0", VOID, (start + offset).pointer(I8), *to_second_level
+                    )
 
     def _pass_across(self, p: int, reads: "_Reads", written: list[int], trees: dict[Node, Tree]) -> None:
         code, frame, narrow, wide = self.code, self.frame, self.narrow, self.wide

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from xact.backends.cpu.launcher import Settings
-from xact.backends.cpu.planner import Plan, RowsNotContiguous, layout_of, make_plan
+from xact.backends.cpu.nests import RowsNotContiguous
+from xact.backends.cpu.planner import Plan, layout_of, make_plan
 from xact.backends.cpu.runtime import runtime
 from xact.backends.operands import same_elements, share_a_loop
 from xact.graph.node import Along

@@ -80,7 +80,9 @@ def library_of(args: Iterable[Any], out: Any = None) -> Library:
     found = found or scalar
     if found is None:
         raise TypeError("expected an array; turn numbers and lists into one with xact.asarray")
-    for target in out if isinstance(out, tuple) else () if out is None else (out,):
+    if out is None:
+        return found
+    for target in out if isinstance(out, tuple) else (out,):
         library = library_for(target)
         if library is None or not (library is found or found.wraps(library)):
             given = f"a {library.name} array" if library else f"a {type(target).__name__}"

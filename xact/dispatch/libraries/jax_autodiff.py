@@ -15,7 +15,27 @@ from xact.graph.node import Node, argument, constant, walk
 from xact.graph.program import Program, row_axes
 from xact.graph.split import dependents, split
 
-HOST = generic.Host(jnp, jax.dtypes.canonicalize_dtype, None, {"erf": jax.lax.erf, "erfc": jax.lax.erfc})
+
+def _fenced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Keeps XLA from rewriting a / b / c as a / (b * c), or exp(a) * exp(b) as exp(a + b), which overflow."""
+
+    def fenced(*args: Any) -> Any:
+        result = function(*args)
+        if result.dtype.kind != "f":
+            return result
+        info = jnp.finfo(result.dtype)
+        return jax.lax.reduce_precision(result, info.nexp, info.nmant)
+
+    return fenced
+
+
+# Not JAX's erfc: in the tail it is far less accurate than the portable one.
+HOST = generic.Host(
+    jnp,
+    jax.dtypes.canonicalize_dtype,
+    None,
+    {"erf": jax.lax.erf, "divide": _fenced(jnp.divide), "exp": _fenced(jnp.exp)},
+)
 
 
 def program_of(outputs: Sequence[Node]) -> Program:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from xact.graph.node import walk
+from xact.graph.node import Along, walk
 from xact.graph.program import Program
 
 
@@ -23,7 +23,7 @@ def check_masks(program: Program, args: Sequence[Any], outs: Sequence[Any]) -> N
     """Raise where a masked value would count as data."""
     if not any(np.ma.is_masked(args[node.attr]) for node in program.inputs):
         return
-    if program.axes:
+    if any(isinstance(node.attr, Along) for node in program.nodes):
         raise ValueError(
             "row functions and reductions cannot skip masked or missing values; "
             "fill them first, or use softmax's where= or the container's own methods"

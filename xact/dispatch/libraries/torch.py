@@ -18,6 +18,7 @@ from xact.dispatch.libraries.torch_tensors import (
     DTYPES,
     NATIVES,
     has_memory,
+    is_ordinary,
     is_transformed,
     is_watched,
     result_class,
@@ -28,7 +29,11 @@ class Torch(Library):
     name = "torch"
     xp = xp
     array_types = torch.Tensor
-    functions: Mapping[str, Callable[..., Any]] = {"erf": torch.erf, "erfc": torch.erfc}
+    functions: Mapping[str, Callable[..., Any]] = {
+        "erf": torch.erf,
+        "erfc": torch.erfc,
+        "broadcast_to": lambda x, shape: x.expand(shape),  # which autograd's `is_grads_batched` can batch
+    }
     has_wide_unsigned = False
 
     def to_dtype(self, native: Any) -> np.dtype:
@@ -81,8 +86,7 @@ class Torch(Library):
         target.copy_(value)
 
     def call(self, function: Function, args: Sequence[Any], out: Any) -> Any:
-        transformed = is_transformed()
-        if not transformed and not is_watched():
+        if is_ordinary():
             result = _repeat(function, args, out)
             if result is not None:
                 return result
@@ -90,7 +94,7 @@ class Torch(Library):
         tensors = [arg for arg in args if isinstance(arg, torch.Tensor)]
         targets = out if isinstance(out, tuple) else () if out is None else (out,)
         records = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in (*tensors, *targets))
-        if not (records or transformed):
+        if not (records or is_transformed()):
             return self._run_checked(function, args, out)
         if out is None:
             return differentiably(self._forward, function, args)
@@ -151,6 +155,9 @@ class Torch(Library):
         return torch_cuda.run(function, traced, args, outs, device) if device.type == "cuda" else None
 
     # What xact.nn needs
+
+    def readable(self, array: Any) -> Any:
+        return array.detach().cpu().resolve_conj().resolve_neg()
 
     def contiguous(self, array: Any) -> Any:
         return array.contiguous()

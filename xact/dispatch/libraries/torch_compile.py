@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 from xact.dispatch.function import Function
@@ -32,8 +33,12 @@ def _concrete(arg: Any) -> Any:
 
 
 @torch.compiler.allow_in_graph
-def xact_call(identity: int, out: Any, *args: Any) -> Any:
-    return _functions[identity].dispatch(out, *map(_concrete, args))
+def xact_call(identity: int, are_dtypes: Sequence[bool], out: Any, *args: Any) -> Any:
+    # The graph holds a NumPy dtype as its name.
+    pairs = zip(args, are_dtypes, strict=True)
+    return _functions[identity].dispatch(
+        out, *(np.dtype(a) if is_dtype else _concrete(a) for a, is_dtype in pairs)
+    )
 
 
 @torch.compiler.disable
@@ -47,7 +52,7 @@ def call_while_compiling(function: Function, out: Any, args: Sequence[Any]) -> A
     _register(function)
     args = [getattr(torch, arg.name) if isinstance(arg, DType) else arg for arg in args]
     # Taking the id makes the compiled code check that it is called with this very function.
-    results = xact_call(id(function), out, *args)
+    results = xact_call(id(function), [isinstance(arg, np.dtype) for arg in args], out, *args)
     if out is None or isinstance(out, tuple) != isinstance(results, tuple):
         return results
     return out

@@ -24,6 +24,7 @@ _MEMORY = memoryview((ctypes.c_char * (sys.maxsize - _FIRST_ADDRESS)).from_addre
 _CPU = torch.device("cpu")
 _COPY_UP_TO = 1 << 16
 _COPY = ()
+_ndarray = np.ndarray
 
 
 class _Route:
@@ -32,7 +33,7 @@ class _Route:
     def __init__(self) -> None:
         self.site = Site(lambda *args: None)
         self.results: dict[Hashable, tuple[Any, ...]] = {}
-        """Shape, strides and dtype, by kind of call. Only a guess: no plan fits a wrong one."""
+        """By kind of call, unless it is dense and like the first tensor. No plan fits a wrong guess."""
 
     def expect(self, views: Sequence[Any], guess: tuple[Any, ...]) -> None:
         if len(self.results) >= MAX_PLANS:
@@ -52,19 +53,28 @@ def _kind_of_call(views: Sequence[Any]) -> Hashable:
 
 def view_of(tensor: torch.Tensor) -> np.ndarray:
     """Valid for as long as the tensor is."""
-    dtype, shape = DTYPES[tensor.dtype], tensor.shape
+    dtype, shape, offset = DTYPES[tensor.dtype], tuple(tensor.shape), tensor.data_ptr() - _FIRST_ADDRESS
+    if offset < 0 and 0 in shape:
+        return np.empty(shape, dtype)
     if tensor.is_contiguous():
-        if tensor.numel() == 0:
-            return np.empty(shape, dtype)
-        return np.ndarray(shape, dtype, _MEMORY, tensor.data_ptr() - _FIRST_ADDRESS)
-    strides = [step * dtype.itemsize for step in tensor.stride()]
-    return np.ndarray(shape, dtype, _MEMORY, tensor.data_ptr() - _FIRST_ADDRESS, strides)
+        return _ndarray(shape, dtype, _MEMORY, offset)
+    return _ndarray(shape, dtype, _MEMORY, offset, [step * dtype.itemsize for step in tensor.stride()])
 
 
 def _copied(array: np.ndarray | np.generic) -> torch.Tensor:
     tensor = torch.empty(array.shape, dtype=NATIVES[array.dtype], device=_CPU)
     view_of(tensor)[...] = array
     return tensor
+
+
+def _is_free_to_write(out: Any) -> bool:
+    return (
+        type(out) in PLAIN_TYPES
+        and out.is_cpu
+        and not (out.requires_grad and torch.is_grad_enabled())
+        and not out.is_neg()
+        and (not out.is_inference() or torch.is_inference_mode_enabled())
+    )
 
 
 def repeat(function: Function, args: Sequence[Any], out: Any) -> Any:
@@ -78,24 +88,27 @@ def repeat(function: Function, args: Sequence[Any], out: Any) -> Any:
             if type(arg) in PLAIN_TYPES:
                 if not arg.is_cpu or arg.is_neg() or (arg.requires_grad and torch.is_grad_enabled()):
                     return None
-                first = arg if first is None else first
-                arg = view_of(arg)
+                view = view_of(arg)
+                if first is None:
+                    first, model = arg, view
+                arg = view
             views.append(arg)
-        if out is None:
-            guess = route.results.get(_kind_of_call(views)) if route.results else None
-            if guess is None:
-                target = torch.empty_like(first)
-            elif guess is not _COPY:
-                target = torch.empty_strided(guess[0], guess[1], dtype=guess[2], device=_CPU)
-        elif (
-            type(out) not in PLAIN_TYPES
-            or not out.is_cpu
-            or (out.requires_grad and torch.is_grad_enabled())
-            or out.is_neg()
-            or (out.is_inference() and not torch.is_inference_mode_enabled())
-        ):
+        if first is None or (out is not None and not _is_free_to_write(out)):
             return None
-        written = None if target is None else view_of(target)
+        guess = route.results.get(_kind_of_call(views)) if out is None and route.results else None
+        if out is not None:
+            written = view_of(out)
+        elif guess is None:
+            target = torch.empty_like(first)
+            if not target.is_contiguous():
+                return None
+            written = _ndarray(model.shape, model.dtype, _MEMORY, target.data_ptr() - _FIRST_ADDRESS)
+        elif guess is _COPY:
+            written = None
+        else:
+            shape, strides, native, dtype, byte_strides = guess
+            target = torch.empty_strided(shape, strides, dtype=native, device=_CPU)
+            written = _ndarray(shape, dtype, _MEMORY, target.data_ptr() - _FIRST_ADDRESS, byte_strides)
     except (RuntimeError, KeyError, TypeError, ValueError):  # no plain storage, or a bad argument
         return None
     result = route.site.launch(written, *views)
@@ -104,7 +117,7 @@ def repeat(function: Function, args: Sequence[Any], out: Any) -> Any:
     if written is None:
         return tuple(map(_copied, result)) if type(result) is tuple else _copied(result)
     if out is not None:
-        torch.autograd.graph.increment_version(out)
+        torch.autograd.graph.increment_version((out,))
     return (target,) if type(result) is tuple else target
 
 
@@ -129,9 +142,10 @@ def run(function: Function, traced: Traced, args: Sequence[Any], outs: Sequence[
     for shape, dtype, dropped in zip(shapes, program.dtypes, program.dropped, strict=True):
         strides = dense_layout(shape, axis_order(len(shape), () if dropped else layouts), 1).strides
         results.append(torch.empty_strided(shape, strides, dtype=NATIVES[dtype], device=_CPU))
-    first, result = next(arg for arg in args if isinstance(arg, torch.Tensor)), results[0]
-    guess = result.shape, result.stride(), result.dtype
-    if len(results) == 1 and guess != (first.shape, first.stride(), first.dtype):
-        route.expect(views, guess)
-    run_on_host(route.site, function, traced, views, [view_of(result) for result in results])
+    targets = [view_of(result) for result in results]
+    first, result, view = next(arg for arg in args if isinstance(arg, torch.Tensor)), results[0], targets[0]
+    is_alike = (result.shape, result.dtype) == (first.shape, first.dtype)
+    if len(results) == 1 and not (is_alike and first.is_contiguous() and result.is_contiguous()):
+        route.expect(views, (view.shape, result.stride(), result.dtype, view.dtype, view.strides))
+    run_on_host(route.site, function, traced, views, targets)
     return results

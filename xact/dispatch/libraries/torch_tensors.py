@@ -25,6 +25,16 @@ def is_watched() -> bool:
     return _has_func_transform() or _count_dispatch_modes() or _is_jit_tracing()
 
 
+def is_ordinary() -> bool:
+    """Neither transformed nor watched. Spelled out, as every call asks."""
+    return not (
+        _has_func_transform()
+        or _count_dispatch_modes()
+        or _is_jit_tracing()
+        or forward_ad._current_level >= 0
+    )
+
+
 def result_class(tensor: torch.Tensor) -> type | None:
     """The class of what torch's functions return for this tensor, or None if it has rules of its own."""
     cls = type(tensor)

@@ -1,0 +1,100 @@
+"""Choosing the kernel variant, the order of the loops and their tiling for a layout."""
+
+import math
+from typing import NamedTuple
+
+from xact import threads
+from xact.backends.cpu.compiler import Kernel, kernel_for
+from xact.backends.cpu.rows import PANEL_BYTES, STASH_ELEMENTS, RowVariant
+from xact.backends.loops import Dimension, Layout, merged
+from xact.backends.operands import row_dimensions
+from xact.graph.program import Program, Shape, axes_of
+
+_SHORT_ROW = 24
+_BLOCK = 64
+_MIN_SEGMENT_ELEMENTS = 1 << 15
+
+
+class Nest(NamedTuple):
+    """A kernel and the loop to run it in. For `tile0` and `step1` see `driver.Loop`."""
+
+    kernel: Kernel
+    dimensions: list[Dimension]
+    tile0: int = 0
+    step1: int = 1
+    scratch_bytes: int = 0
+
+
+class RowsNotContiguous(Exception):
+    """The axes of a row cannot be stepped through as one."""
+
+
+def nest_for(program: Program, shape: Shape, order: list[int], layouts: list[Layout]) -> Nest:
+    return (_row_nest if program.axes else _elementwise_nest)(program, shape, order, layouts)
+
+
+def _padded(dimensions: list[Dimension], ndim: int, n_operands: int) -> list[Dimension]:
+    return dimensions + [Dimension(1, (0,) * n_operands)] * (ndim - len(dimensions))
+
+
+def _elementwise_nest(program: Program, shape: Shape, order: list[int], layouts: list[Layout]) -> Nest:
+    kernel = kernel_for(program)
+    dimensions = _padded(merged(shape, order, layouts), 2, len(layouts))
+    inner = dimensions[0]
+    if inner.size < 6:
+        # Gathering along a long axis beats a vector with a few live lanes.
+        longest = max(range(len(dimensions)), key=lambda at: dimensions[at].size)
+        if dimensions[longest].size >= 32:
+            dimensions.insert(0, dimensions.pop(longest))
+            return Nest(kernel, dimensions, tile0=512, step1=inner.size or 1)
+    for operand, layout in enumerate(layouts):
+        # An operand that runs the other way is read or written in blocks that stay in the cache.
+        if abs(inner.strides[operand]) >= _BLOCK:
+            for at, dimension in enumerate(dimensions):
+                if abs(dimension.strides[operand]) == layout.itemsize:
+                    dimensions.insert(1, dimensions.pop(at))
+                    return Nest(kernel, dimensions, tile0=_BLOCK, step1=_BLOCK)
+    return Nest(kernel, dimensions)
+
+
+def _row_nest(program: Program, shape: Shape, order: list[int], layouts: list[Layout]) -> Nest:
+    row, *others = row_dimensions(program, shape, order, layouts)
+    if others:
+        raise RowsNotContiguous
+    batch_axes = [axis for axis in order if axis not in axes_of(program.axes)]
+    batch = _padded(merged(shape, batch_axes, layouts), 1, len(layouts))
+    lead = max(
+        range(len(program.inputs)), key=lambda at: (row.strides[at] != 0, math.prod(layouts[at].shape))
+    )
+    itemsize, n_rows = layouts[lead].itemsize, batch[0].size
+    rows_interleave = 0 < abs(batch[0].strides[lead]) < abs(row.strides[lead])
+    across = n_rows > 1 and (rows_interleave or (row.size < _SHORT_ROW and n_rows >= 8))
+    fits_stash = row.size * (_BLOCK if across else 1) <= STASH_ELEMENTS
+    step1 = 1 if not across else _BLOCK if fits_stash else PANEL_BYTES // itemsize
+
+    length = _segment_length(row, batch, step1)
+    split = length < row.size
+    stash = fits_stash and not split
+    gathered = stash and (batch[0] if across else row).strides[lead] != itemsize
+    kernel = kernel_for(program, RowVariant(across, stash, gathered, split))
+    if not split:
+        return Nest(kernel, [row, *batch], max(row.size, 1), step1)
+
+    # The extra operand has 8 bytes for each reduction, segment and row.
+    step = 8 * max(kernel.n_reductions, 1) * -(-row.size // length)
+    dimensions = [Dimension(row.size, (*row.strides, 0))]
+    for dimension in batch:
+        dimensions.append(Dimension(dimension.size, (*dimension.strides, step)))
+        step *= dimension.size
+    return Nest(kernel, dimensions, length, step1, scratch_bytes=step)
+
+
+def _segment_length(row: Dimension, batch: list[Dimension], step1: int) -> int:
+    """The row's length, unless there are too few rows for the threads. A power of two keeps the pairwise tree."""
+    n_threads = threads.get_num_threads()
+    n_tasks = -(-batch[0].size // step1) * math.prod(dimension.size for dimension in batch[1:])
+    if n_threads == 1 or not 0 < n_tasks < 4 * n_threads:
+        return row.size
+    elements = row.size * min(step1, batch[0].size)
+    n_segments = min(8 * n_threads // n_tasks, elements // _MIN_SEGMENT_ELEMENTS, row.size // _BLOCK)
+    return 1 << (-(-row.size // n_segments) - 1).bit_length() if n_segments > 1 else row.size
