@@ -52,7 +52,7 @@ def _small_calls() -> Iterator[Row]:
 
 
 def _in_new_process(setup: str, *statements: str) -> list[float]:
-    """The time of each statement's first run, as the median over five processes after one to warm the disk."""
+    """The time of each statement's first run, as the median over five processes after a warm-up one."""
     steps = (f"start = clock(); {statement}; print(clock() - start)" for statement in statements)
     script = "\n".join(["from time import perf_counter as clock", setup, *steps])
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode

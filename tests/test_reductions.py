@@ -133,7 +133,8 @@ def test_complex():
 def test_out_dtype_and_other_spellings():
     x = rng.normal(size=(4, 50))
     expected = x.sum(axis=1)
-    assert xact.sum(x, axis=1, out=(out := x[:, 3])) is out
+    out = x[:, 3]
+    assert xact.sum(x, axis=1, out=out) is out
     np.testing.assert_allclose(out, expected)
     assert xact.sum(input=x, dim=[0], keepdim=True, dtype=np.float32).dtype == np.float32
 
@@ -147,3 +148,15 @@ def test_bad_axes(axis, error):
     xact.sum(x, axis=1)  # a warm plan must not let them through
     with pytest.raises(error, match="sum: "):
         xact.sum(x, axis=axis)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.float16])
+@pytest.mark.parametrize("n", [2, 100, 300_001])
+def test_a_zero_extreme_has_its_sign_in_any_order(n, dtype):
+    for at in (0, n // 2, n - 1):
+        x = np.full(n, -0.0, dtype)
+        assert np.signbit(xact.max(x)) and not np.signbit(xact.min(-x))
+        x[at] = 0.0
+        assert not np.signbit(xact.max(x)) and np.signbit(xact.min(-x))
+        x[at] = -np.nan
+        assert np.isnan([xact.max(x), xact.min(x), xact.max(-x), xact.min(-x)]).all()

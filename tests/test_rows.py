@@ -119,7 +119,8 @@ def test_a_row_does_not_depend_on_the_others_or_on_the_layout(n):
 def test_in_place_and_overlapping_targets():
     x = rng.normal(size=(9, 100))
     expected = F.softmax(x)
-    assert F.softmax_(y := x.copy()) is y
+    y = x.copy()
+    assert F.softmax_(y) is y
     np.testing.assert_array_equal(y, expected)
     y = x.copy()
     F.softmax(y[:-1], out=y[1:])

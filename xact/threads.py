@@ -9,13 +9,17 @@ from contextlib import contextmanager
 MAX_THREADS = 256
 
 
+def usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _default() -> int:
     for name in ("XACT_NUM_THREADS", "OMP_NUM_THREADS"):
         # OpenMP allows a list, one count for each level of nesting.
         text = os.environ.get(name, "").split(",")[0].strip()
         if text.isdecimal() and int(text) > 0:
             return int(text)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_cpus()
 
 
 _limit = ctypes.c_int64(min(_default(), MAX_THREADS))

@@ -144,7 +144,7 @@ def tensor(gpu, monkeypatch):
 
     monkeypatch.setattr(torch, "empty_strided", allocate)
     monkeypatch.setattr(torch._C, "_cuda_getCurrentRawStream", {0: 0x7000}.get, raising=False)
-    monkeypatch.setattr(torch_host, "repeat", lambda *args: None)
+    monkeypatch.setattr(torch_host, "repeat", lambda *args, **options: None)
     monkeypatch.setattr(torch_host, "run", lambda *args: torch_cuda.run(*args, torch.device("cuda", 0)))
     monkeypatch.setattr(torch_cuda, "ROUTE", torch_cuda._Route())  # its plans must not outlive the test
     return lambda array: tracked(torch.tensor(array))

@@ -365,8 +365,8 @@ def dropped_kernels_return_their_memory():
 
     compiler.MAX_KERNELS = 4
     full = after(range(40))
-    growth = after(range(40, 140)) - full
-    assert growth < 100 * 40_000, growth
+    growth = after(range(40, 290)) - full  # many, as resident memory moves in steps of megabytes
+    assert growth < 250 * 40_000, growth
 
 
 if __name__ == "__main__":

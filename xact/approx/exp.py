@@ -12,7 +12,7 @@ from xact.approx.coefficients.exp import EXP, EXPM1, LN2
 from xact.approx.pair import Pair, fast_two_sum
 from xact.approx.polynomial import nearest_integer, polynomial
 from xact.dtypes import FLOAT32, FLOAT64
-from xact.graph.node import Node
+from xact.graph.node import Node, Value
 from xact.graph.primitives import at_least, bitcast, clamp, copysign, fma, rarely, scale, where
 
 NORMAL_RANGE = {FLOAT32: 86.0, FLOAT64: 707.0}
@@ -29,19 +29,24 @@ class Steps(NamedTuple):
     """2**n where that is a normal number: cheaper than `scale` on most processors."""
 
 
-def steps(x: Node, per_unit: float = 1 / math.log(2)) -> Steps:
-    """n = round(x * per_unit)."""
+def steps(x: Node, per_unit: float = 1 / math.log(2), offset: Value = 0) -> Steps:
+    """n = round(x * per_unit). A whole `offset` is added to the exponent of the power."""
     info = np.finfo(x.dtype)
-    n, biased = nearest_integer(x, per_unit, offset=info.maxexp - 1)
+    n, biased = nearest_integer(x, per_unit, offset=offset + (info.maxexp - 1))
     return Steps(n, bitcast(biased << info.nmant, x.dtype))
+
+
+def less_steps(x: Node, n: Node, lo: Node | None = None) -> Node:
+    """x - n ln 2."""
+    ln2_hi, ln2_lo = LN2[x.dtype]
+    exact = fma(n, -ln2_hi, x)
+    return fma(n, -ln2_lo, exact) if lo is None else exact + fma(n, -ln2_lo, lo)
 
 
 def reduced(x: Node, lo: Node | None = None) -> tuple[Node, Steps]:
     """r and n, for |x| up to twice `FULL_RANGE`."""
-    ln2_hi, ln2_lo = LN2[x.dtype]
     whole = steps(x if lo is None else x + lo)
-    exact = fma(whole.n, -ln2_hi, x)
-    return (fma(whole.n, -ln2_lo, exact) if lo is None else exact + fma(whole.n, -ln2_lo, lo)), whole
+    return less_steps(x, whole.n, lo), whole
 
 
 def exp_parts(x: Node, lo: Node | None = None) -> tuple[Node, Steps]:

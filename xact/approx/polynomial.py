@@ -34,7 +34,7 @@ def _magic(dtype: np.dtype) -> float:
     return 1.5 * 2.0 ** np.finfo(dtype).nmant
 
 
-def nearest_integer(x: Node, factor: float, offset: int = 0) -> tuple[Node, Node]:
+def nearest_integer(x: Node, factor: float, offset: Value = 0) -> tuple[Node, Node]:
     """n = round(x * factor), and an integer whose low bits are those of n + offset. For |n| < 2**21."""
     magic = _magic(x.dtype) + offset
     shifted = fma(x, factor, magic)

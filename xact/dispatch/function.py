@@ -58,6 +58,8 @@ class Function:
         """Replaced by the compiled launcher at the first call on NumPy arrays."""
         self.routes: dict[Hashable, Any] = {}
         """What each library keeps to make its later calls fast."""
+        self.shortcut: Callable[[Function, Sequence[Any], Any], Any] | None = None
+        """A library's quick way to repeat a call, from (function, args, out). It gives None if it cannot."""
         self.static = 0
         """A bit for each integer argument that is an axis or the like."""
         self.drops_axes = False
@@ -72,6 +74,8 @@ class Function:
             from xact.dispatch.libraries.torch_compile import call_while_compiling  # imports torch
 
             return call_while_compiling(self, out, args)
+        if self.shortcut is not None and (result := self.shortcut(self, args, out)) is not None:
+            return result
         try:
             if Tracer in map(type, args):
                 return self._inline(out, args)

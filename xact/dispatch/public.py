@@ -139,20 +139,22 @@ def target_of(name: str, x: Any, out: Any, inplace: Any) -> Any:
     return x if inplace else out
 
 
-def kernel(body: F) -> F:
+def kernel(body: F, hidden: tuple[str, ...] = ("out", "inplace")) -> F:
     """Make a public function of `body`, which runs on tracers, once for each kind of call.
 
     Its signature is the public one, and must have `out`. `out` and `inplace` are handled here, and the
-    body sees their defaults. The first parameter may be given by name even if it is positional-only.
+    body sees the defaults of those that are `hidden`. The first parameter may be given by name even if it
+    is positional-only.
     """
     name, parameters = body.__name__, inspect.signature(body).parameters
-    passed = [p for p in parameters if p not in ("out", "inplace")]
+    passed = [p for p in parameters if p not in hidden]
     n_leading = sum(p.kind is p.POSITIONAL_ONLY for p in parameters.values())
 
     def on_tracers(*args: Any) -> Any:
         return body(*args[:n_leading], **dict(zip(passed[n_leading:], args[n_leading:], strict=True)))
 
-    lines = f"""if type({passed[0]}) is not _ndarray and _is_compiling():
+    first = f"type({passed[0]})"
+    lines = f"""if {first} is not _ndarray and ({first} not in _numbers or _is_compiling()):
         return _function.dispatch(out, {", ".join(passed)})
     return _function.run(out, {", ".join(passed)})"""
     if "inplace" in parameters:
@@ -160,6 +162,12 @@ def kernel(body: F) -> F:
         out = _target_of(_name, {passed[0]}, out, inplace)
     {lines}"""
     scope: dict[str, Any] = {"_target_of": target_of, "_ndarray": np.ndarray, "_is_compiling": is_compiling}
+    scope["_numbers"] = int, float
     public = _wrapper(body, parameters, lines, scope)
     scope["_function"] = vars(public)["function"] = Function(name, on_tracers, public, is_fused=False)
     return cast(F, public)
+
+
+def kernel_told_inplace(body: F) -> F:
+    """`kernel`, for a body that checks its parameters against `inplace`."""
+    return kernel(body, hidden=("out",))

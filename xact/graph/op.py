@@ -29,7 +29,7 @@ class Op:
     complex: Formula | None = None
     """For complex input, if the portable formula does not serve."""
     derivative: Callable[..., Value | tuple[Value, ...]] | None = None
-    """The partial derivative by each leading argument. For the rest, the portable formula is differentiated."""
+    """The partial derivative by each leading argument. The rest come from the portable formula."""
     pullback: Callable[..., Node | tuple[Node | None, ...]] | None = None
     """(dy, *args) -> gradients, for row operations and complex functions that are not holomorphic."""
     operands: int = 1

@@ -104,13 +104,22 @@ def _times_power(factor: Node, x: Node, y: Node) -> Node:
     return rarely(is_extreme, factor * root * root, factor * whole)
 
 
+def _sign_of_slope(x: Node, y: Node) -> Node:
+    return sign_of_power(x, y) * where(trunc(y) == y, copysign(1, x), 1)
+
+
 def _kernel_slope_by_base(x: Node, y: Node) -> Node:
     lowered, lost = two_sum(y, -1)
     # |x|**lost is 1 + lost * log|x| wherever the result is neither 0 nor infinite.
     excess = lost * log(abs(x))
     correction = rarely(lost != 0, where(abs(excess) < 0.5, 1 + excess, 1), 1)
-    sign = sign_of_power(x, y) * where(trunc(y) == y, copysign(1, x), 1)
-    return _times_power(y, x, lowered) * correction * sign
+    return _times_power(y, x, lowered) * correction * _sign_of_slope(x, y)
+
+
+def _portable_slope_by_base(x: Node, y: Node) -> Node:
+    # Rounding can make y - 1 whole or even when it is not, which a negative base would show.
+    is_misleading = ((y - 1 + 1 != y) | (y - 1 == y)) & (copysign(1, x) < 0)
+    return y * pow(where(is_misleading, -x, x), y - 1) * where(is_misleading, _sign_of_slope(x, y), 1)
 
 
 def _kernel_slope_by_exponent(x: Node, y: Node) -> Node:
@@ -118,7 +127,12 @@ def _kernel_slope_by_exponent(x: Node, y: Node) -> Node:
 
 
 _slope_by_base = Op(
-    "pow_slope_by_base", _kernel_slope_by_base, lambda x, y: y * pow(x, y - 1), operands=2, accepts="fc"
+    "pow_slope_by_base",
+    _kernel_slope_by_base,
+    _portable_slope_by_base,
+    complex=lambda x, y: y * pow(x, y - 1),
+    operands=2,
+    accepts="fc",
 )
 _slope_by_exponent = Op(
     "pow_slope_by_exponent",

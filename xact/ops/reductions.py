@@ -5,12 +5,14 @@ from functools import partial
 import numpy as np
 
 from xact.dtypes import BOOL, INT64, real_type
-from xact.graph.node import Node, constant
+from xact.graph.node import Node
 from xact.graph.op import Op
 from xact.graph.primitives import (
     at_least,
+    bitcast,
     cast,
     conj,
+    copysign,
     library_call,
     reduce,
     row_index,
@@ -35,7 +37,7 @@ def row_mean(x: Node, axes: int) -> Node:
 
 
 def count(mask: Node, dtype: np.dtype, axes: int) -> Node:
-    return reduce("sum", where(mask, constant(1, dtype), 0), axes)
+    return reduce("sum", cast(mask, dtype), axes)
 
 
 def _sum(x: Node, axes: int) -> Node:
@@ -72,7 +74,13 @@ prod: Op = _reduction(
 
 def _extreme(kind: str, x: Node, axes: int) -> Node:
     found = reduce(kind, x, axes)
-    return where(reduce("max", x != x, axes), np.nan, found) if x.dtype.kind == "f" else found
+    if x.dtype.kind != "f":
+        return found
+    # The largest of the bits tells of a NaN, and gives a zero its sign whatever the order of the row.
+    integer = np.dtype(f"{'i' if kind == 'max' else 'u'}{x.dtype.itemsize}")
+    nan = int(np.iinfo(integer).max)
+    bits = reduce("max", where(x != x, nan, bitcast(x, integer)), axes)
+    return where(bits == nan, np.nan, copysign(found, bitcast(bits, x.dtype)))
 
 
 def _is_extreme(op: Op, x: Node, axes: int) -> Node:
@@ -89,16 +97,17 @@ max: Op = _reduction(
     "max",
     partial(_extreme, "max"),
     portable=lambda x, axes: reduce("max", x, axes),
-    pullback=lambda dy, x, axes: _share_among_ties(max, dy, x, axes),
+    pullback=lambda dy, x, axes: _share_among_ties(_EXTREMES["max"], dy, x, axes),
     accepts="biuf",
 )
 min: Op = _reduction(
     "min",
     partial(_extreme, "min"),
     portable=lambda x, axes: reduce("min", x, axes),
-    pullback=lambda dy, x, axes: _share_among_ties(min, dy, x, axes),
+    pullback=lambda dy, x, axes: _share_among_ties(_EXTREMES["min"], dy, x, axes),
     accepts="biuf",
 )
+_EXTREMES: dict[str, Op] = {"max": max, "min": min}
 
 
 def _first_extreme(op: Op, x: Node, axes: int) -> Node:

@@ -1,10 +1,15 @@
 """Softmax, its relatives and the norms."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
+from xact.approx import weights as approx
+from xact.approx.pair import two_sum
 from xact.dtypes import INT32, signed_type
-from xact.graph.node import Node, constant
-from xact.graph.op import Op
+from xact.graph.node import Node, Value, constant
+from xact.graph.op import Formula, Op
 from xact.graph.primitives import (
     at_least,
     bitcast,
@@ -25,8 +30,8 @@ from xact.ops.reductions import count, length, rough_mean, row_mean, squares_abo
 __all__ = ["cross_entropy", "layer_norm", "log_softmax", "logsumexp", "rms_norm", "softmax"]
 
 
-def _softmax(x: Node, axes: int) -> Node:
-    weights = exp(x - reduce("max", x, axes))
+def _softmax(weigh: Formula, x: Node, axes: int) -> Node:
+    weights = weigh(x, reduce("max", x, axes))
     return weights * (1 / reduce("sum", weights, axes))
 
 
@@ -37,26 +42,46 @@ def _softmax_pullback(dy: Node, x: Node, axes: int) -> Node:
     return y * (centred - reduce("sum", y * centred, axes))
 
 
-softmax: Op = Op("softmax", _softmax, pullback=_softmax_pullback, rows="keeps", ulp=8)
+softmax: Op = Op(
+    "softmax",
+    partial(_softmax, approx.weights),
+    portable=partial(_softmax, lambda x, top: exp(x - top)),
+    pullback=_softmax_pullback,
+    rows="keeps",
+    ulp=8,
+)
 
 
-def _log_of_total(x: Node, top: Node, axes: int) -> Node:
-    """log(sum(exp(x - top))) with a small relative error, also where one entry dominates.
+def _portable_weights(x: Node, top: Node) -> tuple[Node, Value]:
+    gap, rounding = two_sum(x, -top)
+    weight = exp(gap)
+    return where(gap > -np.inf, fma(weight, rounding, weight), weight), 1
 
-    It is -0.0 if all the other entries are -inf, and +0.0 if they merely underflow.
-    """
-    gap = x - top
-    from_top = gap - x
-    rounding = (x - (gap - from_top)) - (top + from_top)
-    weight, is_below = exp(gap), gap < 0
-    rest = reduce("sum", where(is_below & (gap > -np.inf), fma(weight, rounding, weight), -0.0), axes)
-    ties = reduce("sum", where(is_below, 0, weight), axes)
-    return where(ties == 1, where(rest == 0, rest, log1p(rest)), log1p(rest + (ties - 1)))
+
+def _log_of_total(weigh: Callable[[Node, Node], tuple[Node, Value]], x: Node, top: Node, axes: int) -> Node:
+    (weights, unit), is_top = weigh(x, top), x == top
+    rest = reduce("sum", where(is_top | (x == -np.inf), -0.0, weights), axes) / unit
+    ties = count(is_top, x.dtype, axes)
+    return where((ties == 1) & (rest == 0), rest, log1p(rest + (ties - 1)))
+
+
+# log(sum(exp(x - top))) with a small relative error, also where one entry dominates.
+# It is -0.0 if all the other entries are -inf, and +0.0 if they merely underflow.
+log_of_total = Op(
+    "log_of_total",
+    partial(_log_of_total, approx.exact_weights),
+    portable=partial(_log_of_total, _portable_weights),
+    rows="reduces",
+)
+
+
+def _log_of_finite_total(x: Node, top: Node, axes: int) -> Node:
+    return where(abs(top) < np.inf, log_of_total(x, top, axes=axes), np.nan)
 
 
 def _log_softmax(x: Node, axes: int) -> Node:
     top = reduce("max", x, axes)
-    return -(top - x) - _log_of_total(x, top, axes)
+    return -_log_of_finite_total(x, top, axes) - (top - x)
 
 
 def _log_softmax_pullback(dy: Node, x: Node, axes: int) -> Node:
@@ -72,8 +97,7 @@ log_softmax = Op("log_softmax", _log_softmax, pullback=_log_softmax_pullback, ro
 
 def _logsumexp(x: Node, axes: int) -> Node:
     top = reduce("max", x, axes)
-    rest = reduce("sum", where(x == top, 0, exp(x - top)), axes)
-    return top + log1p(rest + (count(x == top, x.dtype, axes) - 1))
+    return top + log_of_total(x, top, axes=axes)
 
 
 logsumexp = Op(
@@ -95,7 +119,7 @@ def _cross_entropy(x: Node, label: Node, axes: int) -> Node:
     chosen = reduce("sum", where(_is_label(x, label, axes), x, 0), axes)
     classes = row_length(x, axes)
     exists = (cast(label, classes.dtype) >= 0) & (cast(label, classes.dtype) < classes)
-    return where(exists, (top - chosen) + _log_of_total(x, top, axes), np.nan)
+    return where(exists, (top - chosen) + _log_of_finite_total(x, top, axes), np.nan)
 
 
 def _cross_entropy_pullback(dy: Node, x: Node, label: Node, axes: int) -> Node:
@@ -140,14 +164,13 @@ def _normalised(x: Node, eps: Node, axes: int, *, centres: bool) -> tuple[Node, 
     if centres:
         offsets = fma(x, scale, -rough_mean(x, axes) * scale)
         squares = squares_about_mean(offsets, axes)
-        offsets = offsets - row_mean(offsets, axes)
     else:
         offsets = x * scale
         squares = reduce("sum", offsets * offsets, axes)
     # If the scaled eps vanished, a constant row would give 0 / 0.
     floor = where(eps > 0, at_least(eps * scale * scale, float(np.finfo(x.dtype).smallest_normal)), eps)
     gain = 1 / sqrt(squares / length(x, axes) + floor)
-    return offsets * gain, gain, scale
+    return fma(offsets, gain, -row_mean(offsets, axes) * gain) if centres else offsets * gain, gain, scale
 
 
 def _norm(name: str, *, centres: bool) -> Op:

@@ -6,10 +6,10 @@ import numpy as np
 from mpmath import mp
 
 from tools.fit.minimax import Fit, Function, Real, minimax, split
-from xact.dtypes import FLOAT32, FLOAT64
+from xact.dtypes import FLOAT32
 
-PIECES = {FLOAT32: 16, FLOAT64: 8}
-"""A table then fills one AVX-512 register, or two of AVX2."""
+PIECES = 8
+"""As many as one AVX2 permute reaches."""
 
 
 def _one(_: Real) -> int:
@@ -17,7 +17,7 @@ def _one(_: Real) -> int:
 
 
 def _erf(dtype: np.dtype) -> dict[str, Any]:
-    step, knee_at, degree = (17 / 64, 3.5, 5) if dtype == FLOAT32 else (51 / 64, 1.5, 16)
+    step, knee_at, degree = (17 / 32, 1.5, 6) if dtype == FLOAT32 else (51 / 64, 1.5, 16)
     knee = knee_at * step
 
     def piece(j: int) -> Fit:
@@ -32,14 +32,14 @@ def _erf(dtype: np.dtype) -> dict[str, Any]:
             leading=() if j else (0,),
         )
 
-    return {"ERF_STEP": step, "ERF_KNEE": knee, "ERF_PIECES": [piece(j) for j in range(PIECES[dtype])]}
+    return {"ERF_STEP": step, "ERF_KNEE": knee, "ERF_PIECES": [piece(j) for j in range(PIECES)]}
 
 
 def _decaying(name: str, f: Function, tail: Function, rate: int, dtype: np.dtype) -> dict[str, Any]:
     """f(c - h) = 2**n * exp(rate c h + piece(h)), and tail(a) = exp(-rate a**2 / 2 + far(1 / a**2)) / 2."""
-    step = mp.mpf(8) / PIECES[dtype] / rate
-    degree, far_degree = (4, 3 + rate) if dtype == FLOAT32 else (13, 8 + 3 * rate)
-    exponents = [int(mp.nint(mp.log(f(j * step), 2))) for j in range(PIECES[dtype])]
+    step = mp.mpf(8) / PIECES / rate
+    degree, far_degree = (5, 3 + rate) if dtype == FLOAT32 else (13, 8 + 3 * rate)
+    exponents = [int(mp.nint(mp.log(f(j * step), 2))) for j in range(PIECES)]
 
     def piece(j: int) -> Fit:
         def rest(h: Real) -> Real:
@@ -50,10 +50,10 @@ def _decaying(name: str, f: Function, tail: Function, rate: int, dtype: np.dtype
     def far(t: Real) -> Real:
         return mp.log(2 * tail(1 / mp.sqrt(t))) + rate / (2 * t)
 
-    start = (PIECES[dtype] - 0.5) * step
+    start = (PIECES - 0.5) * step
     return {
         f"{name}_EXPONENTS": exponents,
-        f"{name}_PIECES": [piece(j) for j in range(PIECES[dtype])],
+        f"{name}_PIECES": [piece(j) for j in range(PIECES)],
         f"{name}_FAR": minimax(far, 1 / 1600, 1 / start**2, far_degree, dtype, weight=_one),
     }
 

@@ -40,6 +40,15 @@ class Access:
                     self._load_partly(address, count, result)
         return self._from_memory(result.get())
 
+    def as_vector(self, address: Word) -> Word:
+        """Where `load_whole` finds the first values of a dense or repeated operand."""
+        with self.code.when(self.stride == 0, likely=False):
+            self.staging.store(self.lowering.splat(address.load(self.item)))
+        return (self.stride == 0).choose(self.staging, address)
+
+    def load_whole(self, address: Word) -> ir.Value:
+        return self._from_memory(address.load(self.vector))
+
     def load_repeated(self, address: Word) -> ir.Value:
         """The one value at `address` in every lane."""
         return self._from_memory(self.lowering.splat(address.load(self.item)))
@@ -97,6 +106,9 @@ class Access:
                     self.staging.store(value)
                     self._copy(self.staging, self.dtype.itemsize, address, self.stride, count)
 
+    def store_whole(self, address: Word, value: ir.Value, streaming: Word) -> None:
+        self._store_whole(address, self.to_memory(value), streaming)
+
     def to_memory(self, value: ir.Value) -> ir.Value:
         return self.builder.zext(value, self.vector) if self.dtype == BOOL else value
 
@@ -104,7 +116,7 @@ class Access:
         if streaming is None or self.n_bytes < 32 or not self.lowering.target.is_x86:
             address.store(value)
             return
-        align = min(self.n_bytes, 64)
+        align = min(self.n_bytes, self.lowering.target.register_bytes)
         with self.code.either((address | (streaming ^ 1)) & (align - 1) == 0, likely=False) as (
             stream,
             cached,

@@ -50,8 +50,8 @@ def _numpy_allocator() -> _Allocator:
 
 # The freed buffers, newest first. The GIL guards them: NumPy holds it to create and destroy arrays.
 _kept = (ctypes.c_int64 * (_SLOTS + 1))()
-_handler = (ctypes.c_char * (_NAME_BYTES + 8 * len(_Allocator._fields)))(*b"xact")
-_handler[_NAME_BYTES - 1] = 1  # the version of the structure
+_handler = ctypes.create_string_buffer(b"xact", _NAME_BYTES + 8 * len(_Allocator._fields))
+_handler[_NAME_BYTES - 1] = b"\x01"  # the version of the structure
 capsule = function("PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p)(
     ctypes.addressof(_handler), _CAPSULE_NAME, None
 )

@@ -12,6 +12,7 @@ from xact.backends.llvm.code import I32, Word
 _HEAD = object.__basicsize__
 _METH_FASTCALL = 0x80
 
+MAX_DIMS = 64
 C_CONTIGUOUS, WRITEABLE, WARN_ON_WRITE = 0x1, 0x400, 0x80000000
 
 # Slots in NumPy's tables of functions, which its ABI fixes.
@@ -60,8 +61,9 @@ class Words:
 
 def builtin_factory(name: bytes, address: int) -> Callable[[object], Callable[..., Any]]:
     """Makes Python builtins that call `address(self, args, n_args)`, one for each `self`."""
-    definition = (ctypes.c_int64 * 4)(ctypes.cast(name, ctypes.c_void_p).value, address, _METH_FASTCALL, 0)
-    keep_forever(name, definition)
+    text = ctypes.create_string_buffer(name)
+    definition = (ctypes.c_int64 * 4)(ctypes.addressof(text), address, _METH_FASTCALL, 0)
+    keep_forever(text, definition)
     create = function(
         "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
     )

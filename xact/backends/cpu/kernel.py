@@ -57,7 +57,8 @@ class Frame:
 
     def lowering(self, registers: int) -> VectorLowering:
         """Vectors that fill `registers` registers with the kernel's widest type."""
-        return VectorLowering(self.code, registers * self.target.register_bytes // self.itemsize, self.target)
+        lanes = registers * self.target.register_bytes // self.itemsize
+        return VectorLowering(self.code, lanes, self.target, registers)
 
     def pointer(self, operand: int) -> Word:
         return self._pointers[operand]

@@ -13,6 +13,7 @@ from llvmlite import ir
 from xact.backends.cpu import buffers
 from xact.backends.cpu.capi import (
     C_CONTIGUOUS,
+    MAX_DIMS,
     WARN_ON_WRITE,
     WRITEABLE,
     ArrayFields,
@@ -27,7 +28,6 @@ from xact.backends.llvm.code import I1, I32, I64, Code, Record, Word
 from xact.graph.program import MAX_OPERANDS
 
 _MAX_ARGUMENTS = 62
-_MAX_DIMS = 64
 
 
 class Settings(NamedTuple):
@@ -120,7 +120,7 @@ def _define_describe(module: ir.Module) -> None:
     """The bytes that decide the plan, or None. The first is 1 if they leave out the shape."""
     code, (self, args, n_args) = Code.define(module, "describe", 3)
     settings = Record(ArrayFields(tuple_items(self)[2]).data, Settings)
-    key = code.scratch(8 * _MAX_ARGUMENTS * (2 * _MAX_DIMS + 4))
+    key = code.scratch(8 * _MAX_ARGUMENTS * (2 * MAX_DIMS + 4))
     end, overflow = code.variable(key), code.scratch(4)
 
     def push(word: Word) -> None:
@@ -160,7 +160,7 @@ def _define_describe(module: ir.Module) -> None:
             zeros = code.word(code.intrinsic("llvm.ctlz.i64", I64, (value ^ value >> 63).ir, I1(0)))
             push(by_value.choose(value, zeros ^ value >> 63))
         with code.when(is_tuple):
-            give_up_if(tuple_length(obj) > _MAX_DIMS)
+            give_up_if(tuple_length(obj) > MAX_DIMS)
             push(tuple_length(obj))
             with code.range(0, tuple_length(obj)) as index:
                 item = tuple_items(obj)[index]
@@ -208,8 +208,8 @@ def _define_run_plan(module: ir.Module) -> None:
         with code.range(0, model.ndim) as axis:
             times.value *= model.shape[axis]
         loop.value, sizes = code.scratch(8 * len(Loop._fields)), code.scratch(16)
-        for at in range(len(Loop._fields)):
-            loop.value[at] = header.loop[at]
+        for field in range(len(Loop._fields)):
+            loop.value[field] = header.loop[field]
         sizes[0], sizes[1] = times.value, 1
         Record(loop.value, Loop).sizes, Record(loop.value, Loop).elements = sizes, times.value
 

@@ -12,6 +12,7 @@ from xact.graph.program import Program, Shape, axes_of
 
 _SHORT_ROW = 24
 _BLOCK = 64
+_MIN_PANEL_BYTES = 1024
 _MIN_SEGMENT_ELEMENTS = 1 << 15
 
 
@@ -70,7 +71,7 @@ def _row_nest(program: Program, shape: Shape, order: list[int], layouts: list[La
     rows_interleave = 0 < abs(batch[0].strides[lead]) < abs(row.strides[lead])
     across = n_rows > 1 and (rows_interleave or (row.size < _SHORT_ROW and n_rows >= 8))
     fits_stash = row.size * (_BLOCK if across else 1) <= STASH_ELEMENTS
-    step1 = 1 if not across else _BLOCK if fits_stash else PANEL_BYTES // itemsize
+    step1 = 1 if not across else _BLOCK if fits_stash else _panel_rows(n_rows, itemsize)
 
     length = _segment_length(row, batch, step1)
     split = length < row.size
@@ -89,11 +90,22 @@ def _row_nest(program: Program, shape: Shape, order: list[int], layouts: list[La
     return Nest(kernel, dimensions, length, step1, scratch_bytes=step)
 
 
+def _most_threads() -> int:
+    """A plan outlives the thread setting that it was made under."""
+    return max(threads.get_num_threads(), threads.usable_cpus())
+
+
+def _panel_rows(n_rows: int, itemsize: int) -> int:
+    """Interleaved rows in equal panels, as many for each thread, but wide enough to stream."""
+    n_panels = -(-n_rows * itemsize // (PANEL_BYTES * _most_threads())) * _most_threads()
+    return max(-(-n_rows // (n_panels * _BLOCK)) * _BLOCK, _MIN_PANEL_BYTES // itemsize)
+
+
 def _segment_length(row: Dimension, batch: list[Dimension], step1: int) -> int:
-    """The row's length, unless there are too few rows for the threads. A power of two keeps the pairwise tree."""
-    n_threads = threads.get_num_threads()
+    """The row's length, unless the threads cannot share the rows. A power of two keeps the pairwise tree."""
+    n_threads = _most_threads()
     n_tasks = -(-batch[0].size // step1) * math.prod(dimension.size for dimension in batch[1:])
-    if n_threads == 1 or not 0 < n_tasks < 4 * n_threads:
+    if n_tasks >= 4 * n_threads or n_tasks % n_threads == 0:
         return row.size
     elements = row.size * min(step1, batch[0].size)
     n_segments = min(8 * n_threads // n_tasks, elements // _MIN_SEGMENT_ELEMENTS, row.size // _BLOCK)

@@ -177,12 +177,15 @@ def _define_take(module: ir.Module) -> None:
             private.helpers += 1
 
     n_threads = code.variable(wanted.at_most(private.helpers + 1))
-    with code.range(1, n_threads.value) as thread, code.when(_seat(thread).at("asleep").atomic_load()):
-        with code.either(may_wake) as (wake, skip):
-            with wake, code.when(_seat(thread).at("asleep").atomic("xchg", 0)):
-                code.call(address_of("PyThread_release_lock"), _seat(thread).lock)
-            with skip:
-                n_threads.value = n_threads.value.at_most(thread)
+    with (
+        code.range(1, n_threads.value) as thread,
+        code.when(_seat(thread).at("asleep").atomic_load()),
+        code.either(may_wake) as (wake, skip),
+    ):
+        with wake, code.when(_seat(thread).at("asleep").atomic("xchg", 0)):
+            code.call(address_of("PyThread_release_lock"), _seat(thread).lock)
+        with skip:
+            n_threads.value = n_threads.value.at_most(thread)
     with code.when(n_threads.value == 1):
         private.at("taken").atomic("xchg", 0)
     code.ret(n_threads.value)

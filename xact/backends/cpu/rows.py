@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 from xact.backends.cpu.access import Access
 from xact.backends.cpu.kernel import Frame
-from xact.backends.cpu.tree import LEVELS, Tree
+from xact.backends.cpu.steps import Run, Step, emit_steps
+from xact.backends.cpu.tree import LEVELS, Tree, needs_tree, row_reducer
+from xact.backends.cpu.vector import VectorLowering
 from xact.backends.llvm.code import I8, I32, I64, VOID, Variable, Word
-from xact.backends.llvm.lower import Values, usual_args, value_args
+from xact.backends.llvm.lower import Escape, Values, usual_args, value_args
 from xact.backends.passes import Passes
 from xact.graph.node import Node, walk
 
@@ -30,7 +32,7 @@ class RowVariant(NamedTuple):
     gathered: bool
     """Whether loading the inputs counts as costly."""
     split: bool
-    """Whether rows come in segments. Phase p then runs pass p alone, leaving its results in an extra operand."""
+    """Whether rows come in segments. Phase p then runs pass p alone, into an extra operand."""
 
 
 class RowKernel:
@@ -38,6 +40,7 @@ class RowKernel:
         self.frame, self.passes, self.variant = frame, passes, variant
         self.code, self.tile = frame.code, frame.tile
         self.narrow, self.wide = frame.lowering(1), frame.lowering(_PIECES)
+        self.double = frame.lowering(2 * _PIECES)
         self.operands = [*frame.inputs, *frame.outputs]
         per_row = list(dict.fromkeys([*passes.all_reductions, *passes.row_values]))
         crowding = max([1, *map(len, passes.reductions), len(per_row) // 8])
@@ -75,11 +78,13 @@ class RowKernel:
         code, tile, passes = self.code, self.tile, self.passes
         with self.frame.body():
             self.size = tile.size0
-            self.numbers = self.frame.numbers(
-                self.wide, [r for p in range(passes.count + 1) for r in passes.roots(p)]
-            )
+            all_rows = tile.size1
+            if self.variant.split and not passes.roots(passes.count):  # one segment writes the results
+                all_rows = ((tile.phase == passes.count) & (tile.segment != 0)).choose(0, all_rows)
+            roots = [root for p in range(passes.count + 1) for root in passes.roots(p)]
+            self.numbers = {it: self.frame.numbers(it, roots) for it in (self.wide, self.double)}
             self.panel = self._panel()
-            with code.range(0, tile.size1, self.panel) as self.first_row:
+            with code.range(0, all_rows, self.panel) as self.first_row:
                 self.n_rows = (tile.size1 - self.first_row).at_most(self.panel)
                 self._stage(0)
                 for p in range(passes.count):
@@ -173,124 +178,137 @@ class RowKernel:
         outputs = range(len(self.frame.inputs), len(self.operands)) if p == passes.count else ()
         written = [at for at in outputs if passes.varies(self.operands[at])]
         reductions = passes.reductions[p] if p < passes.count else []
-        trees = {node: Tree(self.narrow, node, along_lanes=not self.variant.across) for node in reductions}
         self.stash_cursor.value = 0
-        (self._pass_across if self.variant.across else self._pass_along)(p, reads, written, trees)
+        (self._pass_across if self.variant.across else self._pass_along)(p, reads, written, reductions)
 
-    def _compute(self, p: int, reads: "_Reads", values: Values) -> None:
+    def _compute(
+        self, p: int, reads: "_Reads", values: Values, lowering: VectorLowering, escape: Escape | None
+    ) -> None:
         """One step of pass `p`, from its loaded inputs."""
 
         def stash_slot(node: Node) -> Word:
             return self.stash[node] + self.stash_cursor.value * node.dtype.itemsize
 
         for node in reads.restored:
-            values[node] = stash_slot(node).load(self.wide.type_of(node.dtype))
-        self.wide.emit(self.passes.roots(p), values)
+            values[node] = stash_slot(node).load(lowering.type_of(node.dtype))
+        lowering.emit(self.passes.roots(p), values, escape)
         for node, first in self.stashed_in.items():
             if first == p:
                 stash_slot(node).store(values[node])
-        self.stash_cursor.value += self.wide.lanes
+        self.stash_cursor.value += lowering.lanes
 
-    def _pass_along(self, p: int, reads: "_Reads", written: list[int], trees: dict[Node, Tree]) -> None:
+    def _pass_along(self, p: int, reads: "_Reads", written: list[int], reductions: list[Node]) -> None:
         code, frame, wide, builder = self.code, self.frame, self.wide, self.wide.builder
-        moved = [frame.position[node] for node in reads.arrays] + written
-        access = {at: Access(wide, self.operands[at].dtype, frame.stride(at, 0)) for at in moved}
-        stops_at_a_hit = [tree.kind for tree in trees.values()] == ["any"] and not self.stash
-        streaming = self.tile.streaming
-        with code.range(0, self.n_rows) as row:
-            starts = {at: self._row_start(at, row) for at in moved}
-            values = dict(self.numbers)
-            for node in reads.row_values:
-                values[node] = Access(wide, node.dtype, 0).load_repeated(self._row_slot(node, row)[1])
-            n_steps = code.variable(0)
-            with code.loop() as leave_if:
-                step = n_steps.value
-                index = step * wide.lanes
-                leave_if(index >= self.size)
-                count = (self.size - index).at_most(wide.lanes)
-                for node in reads.arrays:
-                    at = frame.position[node]
-                    values[node] = access[at].load(starts[at] + index * access[at].stride, count)
-                for node in reads.indexes:
-                    lanes = wide.widen(I64)(list(range(wide.lanes)))
-                    values[node] = builder.add(wide.splat((self.tile.start0 + index).ir), lanes)
-                self._compute(p, reads, values)
-                if p == 1 and not self.variant.split:
-                    self._prefetch_next_panel(row, index)
-                for at in written:
-                    access[at].store(
-                        starts[at] + index * access[at].stride, count, values[self.operands[at]], streaming
-                    )
-                for (node, tree), levels in zip(trees.items(), self.levels, strict=False):
-                    terms = Variable(code, wide.type_of(node.dtype))
-                    terms.set(values[node.args[0]])
-                    with code.when(count != wide.lanes, likely=False):
-                        live = Access(wide, node.dtype, 0).live(count)
-                        terms.set(builder.select(live, terms.get(), wide.constant(tree.neutral, node.dtype)))
-                    tree.push(
-                        levels, frame.target.register_bytes, step, wide.split(terms.get(), self.narrow.lanes)
-                    )
-                n_steps.value = step + 1
+        strides = {at: frame.stride(at, 0) for at in (*(frame.position[n] for n in reads.arrays), *written)}
+        stops_at_a_hit = [node.attr.kind for node in reductions] == ["any"] and not self.stash
+
+        # Longer steps make the tree's upper levels cheaper.
+        is_doubled = any(map(needs_tree, reductions)) and not frame.target.avx512 and len(frame.usual) < 120
+        tight = self.double if is_doubled else wide
+
+        def body(step: Step) -> None:
+            lowering = step.lowering
+            values = of_row[lowering] | {node: step.load(frame.position[node]) for node in reads.arrays}
+            for node in reads.indexes:
+                lanes = lowering.widen(I64)(list(range(lowering.lanes)))
+                values[node] = builder.add(lowering.splat((first_index + step.index).ir), lanes)
+            self._compute(p, reads, values, lowering, step.escape)
+            for start, itemsize in upcoming:
+                self._prefetch(start + step.index * itemsize, lowering.lanes * itemsize)
+            for at in written:
+                step.store(at, values[self.operands[at]])
+            for node, reducer in reducers.items():
+                terms = values[node.args[0]]
+                if step.count is not None:
+                    live = Access(wide, node.dtype, 0).live(step.count)
+                    terms = builder.select(live, terms, wide.constant(reducer.neutral, node.dtype))
+                reducer.add(step.index // lowering.lanes, terms)
                 if stops_at_a_hit:
-                    hits = builder.icmp_unsigned("!=", terms.get(), terms.get().type(None))
-                    leave_if(code.word(wide.any_lane(hits)))
-            for (node, tree), levels in zip(trees.items(), self.levels, strict=False):
-                total = tree.finish(levels, frame.target.register_bytes, n_steps.value)
-                self._row_slot(node, row)[1].store(tree.across_lanes(total))
-
-    def _prefetch_next_panel(self, row: Word, index: Word) -> None:
-        """Later passes find their row in the cache, so memory would otherwise stand idle during them."""
-        for node in walk(self.passes.roots(0), value_args):
-            if node.op == "array" and self.passes.varies(node):
-                start = (
-                    self._row_start(self.frame.position[node], row + self.panel) + index * node.dtype.itemsize
-                )
-                for offset in range(0, self.wide.lanes * node.dtype.itemsize, 64):
-                    to_second_level = I32(0), I32(2), I32(1)
-                    self.code.intrinsic(
-                        "llvm.prefetch.p0", VOID, (start + offset).pointer(I8), *to_second_level
+                    finish_if(
+                        code.word(lowering.any_lane(builder.icmp_unsigned("!=", terms, terms.type(None))))
                     )
 
-    def _pass_across(self, p: int, reads: "_Reads", written: list[int], trees: dict[Node, Tree]) -> None:
+        first_index, streaming = self.tile.start0, self.tile.streaming
+        with code.range(0, self.n_rows) as row:
+            runs = {
+                at: Run(self.operands[at].dtype, self._row_start(at, row), stride, at in written)
+                for at, stride in strides.items()
+            }
+            of_row = {
+                it: self.numbers[it] | self._repeated(it, reads.row_values, row) for it in (tight, wide)
+            }
+            upcoming = self._upcoming(row) if p == 1 and not self.variant.split else []
+            reducers = {
+                n: row_reducer(wide, n, levels) for n, levels in zip(reductions, self.levels, strict=False)
+            }
+            with code.loop() as finish_if:
+                emit_steps((tight, wide), runs, self.size, streaming, body)
+                finish_if(code.word(1))
+            for node, reducer in reducers.items():
+                self._row_slot(node, row)[1].store(reducer.total(self.size.pieces(wide.lanes)))
+
+    def _repeated(self, lowering: VectorLowering, nodes: Sequence[Node], row: Word) -> Values:
+        return {n: Access(lowering, n.dtype, 0).load_repeated(self._row_slot(n, row)[1]) for n in nodes}
+
+    def _upcoming(self, row: Word) -> list[tuple[Word, int]]:
+        """The next panel's rows. Later passes find theirs in the cache, so memory would stand idle."""
+        return [
+            (self._row_start(self.frame.position[node], row + self.panel), node.dtype.itemsize)
+            for node in walk(self.passes.roots(0), value_args)
+            if node.op == "array" and self.passes.varies(node)
+        ]
+
+    def _prefetch(self, start: Word, n_bytes: int) -> None:
+        to_second_level = I32(0), I32(2), I32(1)
+        for offset in range(0, n_bytes, 64):
+            self.code.intrinsic("llvm.prefetch.p0", VOID, (start + offset).pointer(I8), *to_second_level)
+
+    def _pass_across(self, p: int, reads: "_Reads", written: list[int], reductions: list[Node]) -> None:
         code, frame, narrow, wide = self.code, self.frame, self.narrow, self.wide
         moved = [frame.position[node] for node in reads.arrays] + written
-        access = {at: Access(narrow, self.operands[at].dtype, frame.stride(at, 1)) for at in moved}
-        n_steps, streaming = self.size.pieces(_PIECES), self.tile.streaming
-        with code.range(0, n_steps) as step:
-            # Pieces past the end of the row repeat its last element, and are then dropped.
-            exists = [step * _PIECES + piece < self.size for piece in range(_PIECES)]
-            indexes = [(step * _PIECES + piece).at_most(self.size - 1) for piece in range(_PIECES)]
-            first = code.word(0)
-            starts = {
-                at: [self._row_start(at, first) + i * frame.stride(at, 0) for i in indexes] for at in moved
-            }
-            with self._row_vectors() as (row, count):
-                values = dict(self.numbers)
-                for node in reads.arrays:
-                    at = frame.position[node]
-                    offset = row * access[at].stride
-                    values[node] = wide.join([access[at].load(start + offset, count) for start in starts[at]])
-                for node in reads.row_values:
-                    slot, address = self._row_slot(node, row)
-                    values[node] = wide.join([slot.load(address, code.word(narrow.lanes))] * _PIECES)
-                for node in reads.indexes:
-                    values[node] = wide.join(
-                        [narrow.splat((self.tile.start0 + index).ir) for index in indexes]
+        trees = [
+            (node, Tree(narrow, node), levels) for node, levels in zip(reductions, self.levels, strict=False)
+        ]
+        n_steps, streaming, pieces = self.size.pieces(_PIECES), self.tile.streaming, range(_PIECES)
+
+        def body(step: Step) -> None:
+            values = dict(self.numbers[wide])
+            for node in reads.arrays:
+                values[node] = wide.join([step.load((frame.position[node], piece)) for piece in pieces])
+            for node in reads.row_values:
+                slot, address = self._row_slot(node, step.index)
+                values[node] = wide.join([slot.load_whole(address)] * _PIECES)
+            for node in reads.indexes:
+                values[node] = wide.join([narrow.splat((self.tile.start0 + index).ir) for index in indexes])
+            self._compute(p, reads, values, wide, step.escape)
+            for at in written:
+                for piece, value in enumerate(wide.split(values[self.operands[at]], narrow.lanes)):
+                    step.store((at, piece), value)
+            for node, tree, levels in trees:
+                terms = Variable(code, wide.type_of(node.dtype))
+                terms.set(values[node.args[0]])
+                with code.when(n_left < _PIECES, likely=False):
+                    live = Access(wide, node.dtype, 0).live(n_left * narrow.lanes)
+                    terms.set(wide.builder.select(live, terms.get(), wide.constant(tree.neutral, node.dtype)))
+                own_levels = levels + step.index * node.dtype.itemsize
+                tree.push(own_levels, self.level_bytes, number, wide.split(terms.get(), narrow.lanes))
+
+        with code.range(0, n_steps) as number:
+            # Pieces past the end of the row repeat its last element.
+            n_left = self.size - number * _PIECES
+            indexes = [(number * _PIECES + piece).at_most(self.size - 1) for piece in pieces]
+            runs = {}
+            for at in moved:
+                start, along, across = (
+                    self._row_start(at, code.word(0)),
+                    *(frame.stride(at, d) for d in (0, 1)),
+                )
+                for piece, index in enumerate(indexes):
+                    runs[at, piece] = Run(
+                        self.operands[at].dtype, start + index * along, across, at in written
                     )
-                self._compute(p, reads, values)
-                for at in written:
-                    pieces = wide.split(values[self.operands[at]], narrow.lanes)
-                    for start, piece, is_real in zip(starts[at], pieces, exists, strict=True):
-                        with code.when(is_real, likely=True):
-                            access[at].store(start + row * access[at].stride, count, piece, streaming)
-                for (node, tree), levels in zip(trees.items(), self.levels, strict=False):
-                    pieces = wide.split(values[node.args[0]], narrow.lanes)
-                    pieces = [
-                        wide.builder.select(e.truth(), v, tree.identity)
-                        for e, v in zip(exists, pieces, strict=True)
-                    ]
-                    tree.push(levels + row * node.dtype.itemsize, self.level_bytes, step, pieces)
-        for (node, tree), levels in zip(trees.items(), self.levels, strict=False):
+            emit_steps((narrow, narrow), runs, self.n_rows, streaming, body)
+        for node, tree, levels in trees:
             with self._row_vectors() as (row, _):
                 total = tree.finish(levels + row * node.dtype.itemsize, self.level_bytes, n_steps)
                 self._row_slot(node, row)[1].store(total)
@@ -309,7 +327,7 @@ class RowKernel:
 
     def _fold_partials(self, p: int) -> None:
         for node in self.passes.reductions[p]:
-            tree, stride = Tree(self.narrow, node, along_lanes=False), self.frame.target.register_bytes
+            tree, stride = Tree(self.narrow, node), self.frame.target.register_bytes
             with self._row_vectors() as (row, count):
                 access, address = self._row_slot(node, row)
                 with self.code.range(0, self.tile.segments) as segment:

@@ -107,7 +107,7 @@ def _without_overlap(
 
 
 def _clobbers(out: np.ndarray, array: np.ndarray, *, is_early: bool) -> bool:
-    if not np.may_share_memory(out, array, max_work=1000):  # type: ignore[call-arg]
+    if not np.may_share_memory(out, array, max_work=1000):  # type: ignore[arg-type]
         return False
     same_start = out.__array_interface__["data"][0] == array.__array_interface__["data"][0]
     is_twin = same_start and out.shape == array.shape and same_elements(layout_of(out), layout_of(array))

@@ -1,16 +1,19 @@
-"""What the CPU does its own way: permutes, `scalef`, and the floating-point mode."""
+"""What the CPU does its own way: shuffles, `scalef`, and the floating-point mode."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
+from xact.backends.cpu.tables import by_permutes
 from xact.backends.cpu.target import Target
 from xact.backends.llvm.code import I8, I32, I64, VOID, Code
-from xact.backends.llvm.lower import Literal, Lowering, scalar_type, suffix
-from xact.dtypes import signed_type
+from xact.backends.llvm.lower import Literal, Lowering, suffix
+from xact.dtypes import FLOAT32, FLOAT64, signed_type
+from xact.graph.node import Node
 
 _DEFAULT_MXCSR = 0x1F80
 _CURRENT_ROUNDING = 4
@@ -42,9 +45,9 @@ class VectorLowering(Lowering):
 
     lanes: int
 
-    def __init__(self, code: Code, lanes: int, target: Target) -> None:
+    def __init__(self, code: Code, lanes: int, target: Target, registers: int = 1) -> None:
         super().__init__(code, lanes)
-        self.target = target
+        self.target, self.registers = target, registers
 
     def shuffle(self, a: ir.Value, b: ir.Value, picks: Sequence[int]) -> ir.Value:
         return self.builder.shuffle_vector(a, b, ir.VectorType(I32, len(picks))(list(picks)))
@@ -59,6 +62,14 @@ class VectorLowering(Lowering):
             picks = range(2 * pieces[0].type.count)
             pieces = [self.shuffle(a, b, picks) for a, b in zip(pieces[::2], pieces[1::2], strict=True)]
         return pieces[0]
+
+    def unzip_blocks(self, a: ir.Value, b: ir.Value, width: int) -> tuple[ir.Value, ir.Value]:
+        """In each block of `width` lanes: the even ones of `a` then of `b`, and likewise the odd ones."""
+        n = a.type.count
+        even = [
+            side + block + at for block in range(0, n, width) for side in (0, n) for at in range(0, width, 2)
+        ]
+        return self.fence(self.shuffle(a, b, even)), self.fence(self.shuffle(a, b, [at + 1 for at in even]))
 
     def per_register(self, function: Callable[..., ir.Value], itemsize: int, *args: ir.Value) -> ir.Value:
         lanes = self.target.register_bytes // itemsize
@@ -80,12 +91,27 @@ class VectorLowering(Lowering):
 
         return self.per_register(scalef, itemsize, *args)
 
+    def fence(self, value: ir.Value) -> ir.Value:
+        """The same floats, at no cost, but hidden from LLVM's pattern matching."""
+        return self.code.intrinsic(f"llvm.arithmetic.fence.{suffix(value.type)}", value.type, value)
+
+    def primitive(self, node: Node, args: list[ir.Value]) -> ir.Value:
+        value = super().primitive(node, args)
+        # LLVM would move a negation or the like inside, and turn one min or max into a compare and a blend.
+        is_extreme = (
+            node.op == "where" and node.args[0].op == "less" and {*node.args[0].args} == {*node.args[1:]}
+        )
+        return self.fence(value) if is_extreme and node.dtype in (FLOAT32, FLOAT64) else value
+
+    def any_lane(self, mask: ir.Value) -> ir.Value:
+        if not self.target.avx512 and self.registers > 1:  # packing the masks would cost more
+            mask = reduce(self.builder.or_, self.split(mask, self.lanes // self.registers))
+        return super().any_lane(mask)
+
     def lookup(self, entries: tuple[Any, ...], index: ir.Value, dtype: np.dtype) -> ir.Value:
-        size = len(entries) * dtype.itemsize
-        if self.target.avx512 and size <= 512:
-            return self._by_permutes(entries, index, dtype, 128, self._permute_avx512)
-        if self.target.avx2 and size <= 128:
-            return self._by_permutes(entries, index, dtype, 32, self._permute_avx2)
+        permuted = by_permutes(self, entries, index, dtype)
+        if permuted is not None:
+            return permuted
         builder, table = self.builder, self.table(entries, dtype)
         index = builder.and_(index, self.constant(len(entries) - 1, signed_type(dtype)))
         result = Literal(self.type_of(dtype), "poison")
@@ -93,49 +119,3 @@ class VectorLowering(Lowering):
             entry = builder.load(builder.gep(table, [I32(0), builder.extract_element(index, lane)]))
             result = builder.insert_element(result, entry, lane)
         return result
-
-    def _by_permutes(
-        self,
-        entries: tuple[Any, ...],
-        index: ir.Value,
-        dtype: np.dtype,
-        reach: int,
-        permute: Callable[..., ir.Value],
-    ) -> ir.Value:
-        """Halve the table, selecting by the index's top bit, until one permute of `reach` bytes covers it."""
-        if len(entries) * dtype.itemsize <= reach:
-            return self.per_register(lambda part: permute(entries, part, dtype), dtype.itemsize, index)
-        half, integer = len(entries) // 2, signed_type(dtype)
-        low, high = (
-            self._by_permutes(part, index, dtype, reach, permute) for part in (entries[:half], entries[half:])
-        )
-        bit_as_sign = self.builder.shl(index, self.constant(8 * dtype.itemsize - half.bit_length(), integer))
-        return self.builder.select(
-            self.builder.icmp_signed("<", bit_as_sign, self.constant(0, integer)), high, low
-        )
-
-    def _register(self, entries: tuple[Any, ...], dtype: np.dtype, start: int = 0) -> ir.Value:
-        lanes = self.target.register_bytes // dtype.itemsize
-        return ir.VectorType(scalar_type(dtype), lanes)(
-            [entries[(start + at) % len(entries)] for at in range(lanes)]
-        )
-
-    def _permute_avx512(self, entries: tuple[Any, ...], index: ir.Value, dtype: np.dtype) -> ir.Value:
-        low, lanes = self._register(entries, dtype), index.type.count
-        one, two = {"f32": ("sf", "ps"), "f64": ("df", "pd"), "i32": ("si", "d"), "i64": ("di", "q")}[
-            suffix(low.type.element)
-        ]
-        if len(entries) <= lanes:
-            return self.code.intrinsic(f"llvm.x86.avx512.permvar.{one}.512", low.type, low, index)
-        high = self._register(entries, dtype, lanes)
-        return self.code.intrinsic(f"llvm.x86.avx512.vpermi2var.{two}.512", low.type, low, index, high)
-
-    def _permute_avx2(self, entries: tuple[Any, ...], index: ir.Value, dtype: np.dtype) -> ir.Value:
-        builder, table = self.builder, self._register(entries, dtype)
-        words, floats = ir.VectorType(I32, 8), ir.VectorType(ir.FloatType(), 8)
-        index = builder.bitcast(index, words)
-        if dtype.itemsize == 8:  # entry i is the pair of words 2i and 2i + 1
-            doubled = self.shuffle(index, index, [0, 0, 2, 2, 4, 4, 6, 6])
-            index = builder.or_(builder.add(doubled, doubled), words([0, 1] * 4))
-        permuted = self.code.intrinsic("llvm.x86.avx2.permps", floats, builder.bitcast(table, floats), index)
-        return builder.bitcast(permuted, table.type)

@@ -1,18 +1,20 @@
 """Primitives as LLVM instructions, on vectors of any width or on scalars."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 
-from xact.backends.llvm.code import I1, I32, Code, Variable
+from xact.backends.llvm.code import I1, I32, Code, Variable, Word
 from xact.backends.llvm.soft import soften
 from xact.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, HALVES
 from xact.graph.expand import expand, kernel_formula
 from xact.graph.node import Node, walk
 
 Values = dict[Node, ir.Value]
+Escape = Callable[[Word], None]
+"""Jumps away if its argument is true."""
 
 _FLOAT_INSTRUCTIONS = {
     "add": "fadd",
@@ -110,12 +112,18 @@ class Lowering:
             return mask
         return self.code.intrinsic(f"llvm.vector.reduce.or.{suffix(mask.type)}", I1, mask)
 
-    def emit(self, roots: Sequence[Node], values: Values) -> list[ir.Value]:
-        """Compute `roots`, adding to `values`, which must hold the inputs and any row primitives."""
+    def emit(self, roots: Sequence[Node], values: Values, escape: Escape | None = None) -> list[ir.Value]:
+        """Compute `roots`, adding to `values`, which must hold the inputs and any row primitives.
+
+        With `escape`, rare paths are left out, and it is taken where a lane needs one.
+        """
         for node in walk(roots, lambda node: () if node in values else usual_args(node)):
             if node in values:
                 continue
-            if node.op == "rarely":
+            if node.op == "rarely" and escape:
+                escape(self.code.word(self.any_lane(values[node.args[0]])))
+                values[node] = values[node.args[2]]
+            elif node.op == "rarely":
                 values[node] = self._rarely(node, values)
             elif node.op == "iterate":
                 values[node] = self._iterate(node, values)
@@ -197,6 +205,8 @@ class Lowering:
                 if source.kind == "f"
                 else builder.icmp_signed("!=", x, zero)
             )
+        if source == BOOL and target.kind == "f":
+            return builder.select(x, self.constant(1, target), self.constant(0, target))
         wider = source == BOOL or target.itemsize > source.itemsize
         if source.kind == "f" and target.kind == "f":
             return builder.fpext(x, type_) if wider else builder.fptrunc(x, type_)

@@ -4,5 +4,5 @@ import sys
 
 
 def is_compiling() -> bool:
-    """Whether this code is not running, but being read by the compiler, which cannot follow our dispatcher."""
+    """Whether this code is being read by the compiler, which cannot follow our dispatcher."""
     return "torch._dynamo" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()

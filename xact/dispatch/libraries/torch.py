@@ -87,7 +87,7 @@ class Torch(Library):
 
     def call(self, function: Function, args: Sequence[Any], out: Any) -> Any:
         if is_ordinary():
-            result = _repeat(function, args, out)
+            result = torch_cuda.repeat(function, args, out)  # CPU tensors have had the function's shortcut
             if result is not None:
                 return result
         args = self.with_plain_parameters(args)
@@ -107,7 +107,7 @@ class Torch(Library):
         return self.deliver(program, results if program.is_tuple else [results], outs)
 
     def _forward(self, function: Function, args: Sequence[Any]) -> Any:
-        result = None if is_watched() else _repeat(function, args, None)
+        result = None if is_watched() else _repeat(function, args)
         return self._run_checked(function, args, None) if result is None else result
 
     def _run_checked(self, function: Function, args: Sequence[Any], out: Any) -> Any:
@@ -192,9 +192,9 @@ class Torch(Library):
         return rows.new_zeros((n_rows, rows.shape[1])).index_add_(0, ids.long(), rows)
 
 
-def _repeat(function: Function, args: Sequence[Any], out: Any) -> Any:
-    result = torch_host.repeat(function, args, out)
-    return torch_cuda.repeat(function, args, out) if result is None else result
+def _repeat(function: Function, args: Sequence[Any]) -> Any:
+    result = torch_host.repeat(function, args, None, is_checked=True)
+    return torch_cuda.repeat(function, args, None) if result is None else result
 
 
 def _check_dense(tensor: torch.Tensor) -> None:

@@ -13,18 +13,19 @@ from typing import Any
 import numpy as np
 import torch
 
+from xact.backends.cpu.dlpack import viewer
 from xact.backends.cpu.site import MAX_PLANS, Site
 from xact.backends.loops import Layout, axis_order, dense_layout
 from xact.dispatch.function import Function, Traced
 from xact.dispatch.host import run_on_host
-from xact.dispatch.libraries.torch_tensors import DTYPES, NATIVES, PLAIN_TYPES
+from xact.dispatch.libraries.torch_tensors import DTYPES, NATIVES, PLAIN_TYPES, is_ordinary
 
 _FIRST_ADDRESS = 64  # NumPy refuses a buffer at address 0
 _MEMORY = memoryview((ctypes.c_char * (sys.maxsize - _FIRST_ADDRESS)).from_address(_FIRST_ADDRESS))
 _CPU = torch.device("cpu")
 _COPY_UP_TO = 1 << 16
 _COPY = ()
-_ndarray = np.ndarray
+_ndarray, _empty_like, _default_dtype = np.ndarray, torch.empty_like, torch.get_default_dtype
 
 
 class _Route:
@@ -67,55 +68,64 @@ def _copied(array: np.ndarray | np.generic) -> torch.Tensor:
     return tensor
 
 
-def _is_free_to_write(out: Any) -> bool:
-    return (
+def _view_if_on_host(tensor: torch.Tensor) -> np.ndarray | None:
+    return view_of(tensor) if tensor.is_cpu and tensor.layout == torch.strided and tensor.data_ptr() else None
+
+
+_EXCHANGE_API = getattr(torch.Tensor, "__dlpack_c_exchange_api__", None)  # older releases lack it
+_quick_view = _view_if_on_host if _EXCHANGE_API is None else viewer(_EXCHANGE_API)
+
+
+def _writable_view(out: Any) -> np.ndarray | None:
+    is_free = (
         type(out) in PLAIN_TYPES
-        and out.is_cpu
         and not (out.requires_grad and torch.is_grad_enabled())
         and not out.is_neg()
         and (not out.is_inference() or torch.is_inference_mode_enabled())
     )
+    return _quick_view(out) if is_free else None
 
 
-def repeat(function: Function, args: Sequence[Any], out: Any) -> Any:
-    """The result of a call like one that `run` has seen, or None. It records no gradients."""
-    route = function.routes.get(torch.get_default_dtype())
-    if route is None:
+def repeat(function: Function, args: Sequence[Any], out: Any, is_checked: bool = False) -> Any:
+    """The result of a call like one that `run` has seen, or None. It records no gradients.
+
+    With `is_checked`, the caller knows that no transform needs to see the call.
+    """
+    route = function.routes.get(_default_dtype())
+    if route is None or not (is_checked or is_ordinary()):
         return None
     views, first, target = [], None, out
     try:
         for arg in args:
             if type(arg) in PLAIN_TYPES:
-                if not arg.is_cpu or arg.is_neg() or (arg.requires_grad and torch.is_grad_enabled()):
+                view = _quick_view(arg)
+                if view is None or arg.is_neg() or (arg.requires_grad and torch.is_grad_enabled()):
                     return None
-                view = view_of(arg)
                 if first is None:
-                    first, model = arg, view
-                arg = view
-            views.append(arg)
-        if first is None or (out is not None and not _is_free_to_write(out)):
-            return None
-        guess = route.results.get(_kind_of_call(views)) if out is None and route.results else None
-        if out is not None:
-            written = view_of(out)
-        elif guess is None:
-            target = torch.empty_like(first)
-            if not target.is_contiguous():
+                    first = arg
+                views.append(view)
+            elif type(arg) is _ndarray:
                 return None
-            written = _ndarray(model.shape, model.dtype, _MEMORY, target.data_ptr() - _FIRST_ADDRESS)
-        elif guess is _COPY:
-            written = None
-        else:
-            shape, strides, native, dtype, byte_strides = guess
-            target = torch.empty_strided(shape, strides, dtype=native, device=_CPU)
-            written = _ndarray(shape, dtype, _MEMORY, target.data_ptr() - _FIRST_ADDRESS, byte_strides)
+            else:
+                views.append(arg)
+        if first is None:
+            return None
+        guess = route.results.get(_kind_of_call(views)) if route.results and out is None else None
+        if guess is _COPY:
+            copies = route.site.launch(None, *views)
+            return tuple(map(_copied, copies)) if type(copies) is tuple else None
+        if out is None:
+            target = (
+                _empty_like(first)
+                if guess is None
+                else torch.empty_strided(*guess[:2], dtype=guess[2], device=_CPU)
+            )
+        written = _quick_view(target) if out is None else _writable_view(out)
     except (RuntimeError, KeyError, TypeError, ValueError):  # no plain storage, or a bad argument
         return None
-    result = route.site.launch(written, *views)
+    result = None if written is None else route.site.launch(written, *views)
     if result is None:
         return None
-    if written is None:
-        return tuple(map(_copied, result)) if type(result) is tuple else _copied(result)
     if out is not None:
         torch.autograd.graph.increment_version((out,))
     return (target,) if type(result) is tuple else target
@@ -126,6 +136,7 @@ def run(function: Function, traced: Traced, args: Sequence[Any], outs: Sequence[
     program = traced.program
     rules = torch.get_default_dtype()
     route = function.routes.get(rules) or function.routes.setdefault(rules, _Route())
+    function.shortcut = repeat
     views = [view_of(arg) if isinstance(arg, torch.Tensor) else arg for arg in args]
     if outs[0] is not None:
         run_on_host(route.site, function, traced, views, [view_of(target) for target in outs])
@@ -143,9 +154,9 @@ def run(function: Function, traced: Traced, args: Sequence[Any], outs: Sequence[
         strides = dense_layout(shape, axis_order(len(shape), () if dropped else layouts), 1).strides
         results.append(torch.empty_strided(shape, strides, dtype=NATIVES[dtype], device=_CPU))
     targets = [view_of(result) for result in results]
-    first, result, view = next(arg for arg in args if isinstance(arg, torch.Tensor)), results[0], targets[0]
+    first, result = next(arg for arg in args if isinstance(arg, torch.Tensor)), results[0]
     is_alike = (result.shape, result.dtype) == (first.shape, first.dtype)
     if len(results) == 1 and not (is_alike and first.is_contiguous() and result.is_contiguous()):
-        route.expect(views, (view.shape, result.stride(), result.dtype, view.dtype, view.strides))
+        route.expect(views, (tuple(result.shape), result.stride(), result.dtype))
     run_on_host(route.site, function, traced, views, targets)
     return results

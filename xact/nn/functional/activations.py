@@ -2,7 +2,7 @@
 
 from xact import ops
 from xact.api.special import sigmoid, tanh, tanh_
-from xact.dispatch.public import kernel, spellings
+from xact.dispatch.public import kernel, kernel_told_inplace, spellings
 from xact.dispatch.tracer import apply, require
 from xact.typing import Array
 
@@ -56,7 +56,7 @@ def _check_divisor(alpha: float) -> None:
 
 def _check_depth(alpha: float) -> None:
     if alpha < 0:
-        raise ValueError(f"elu_: alpha must not be negative, but is {alpha}")
+        raise ValueError(f"alpha must not be negative in place, but is {alpha}")
 
 
 @kernel
@@ -93,9 +93,11 @@ def thresholded_relu(
     return apply(ops.thresholded_relu, x, threshold, value)
 
 
-@kernel
+@kernel_told_inplace
 def elu(x: Array, /, alpha: float = 1.0, inplace: bool = False, *, out: Array | None = None) -> Array:
-    """x where it is positive, else alpha * (exp(x) - 1)."""
+    """x where it is positive, else alpha * (exp(x) - 1). In place, alpha must not be negative."""
+    if inplace:
+        require(_check_depth, alpha)
     return apply(ops.elu, x, alpha)
 
 
@@ -248,7 +250,6 @@ def thresholded_relu_(x: Array, threshold: float = 1.0, value: float = 0.0) -> A
 @spellings
 def elu_(x: Array, alpha: float = 1.0) -> Array:
     """`elu` in place. alpha must not be negative."""
-    require(_check_depth, alpha)
     return elu(x, alpha, inplace=True)
 
 

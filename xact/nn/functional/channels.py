@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from xact.api.standard.manipulation import reshape
 from xact.api.transforms import vjp
 from xact.dispatch.public import spellings, target_of
@@ -14,7 +16,8 @@ __all__ = ["geglu", "glu", "maxout", "prelu", "swiglu"]
 
 
 def _halves(caller: str, x: Any, axis: int) -> tuple[Any, Any]:
-    x = checks.library_holding(caller, x).bare(x)  # aligned by label, the halves would have nothing in common
+    if type(x) is not np.ndarray:
+        x = checks.library_holding(caller, x).bare(x)  # aligned by label, the halves would share nothing
     shape = x.shape
     index = checks.axis_index(caller, axis, len(shape))
     half, odd = divmod(shape[index], 2)
