@@ -55,6 +55,14 @@ def identity(reduction: Node) -> complex:
     return -0.0 if kind == "sum" else int(kind == "prod")
 
 
+def is_search(reduction: Node) -> bool:
+    """Whether the first term that is not the identity decides the result, as in `any` or `argmax`."""
+    term = reduction.args[0]
+    if reduction.attr.kind == "min" and term.op == "rarely":
+        return term.args[1].op == "index" and term.args[2].attr == identity(reduction)
+    return reduction.attr.kind == "any"
+
+
 def combine(kind: str, a: Node, b: Node) -> Node:
     """One step of a reduction. For max and min a NaN `b` is skipped, and `a` must not be NaN."""
     match kind:

@@ -118,7 +118,8 @@ def _kernel_slope_by_base(x: Node, y: Node) -> Node:
 
 def _portable_slope_by_base(x: Node, y: Node) -> Node:
     # Rounding can make y - 1 whole or even when it is not, which a negative base would show.
-    is_misleading = ((y - 1 + 1 != y) | (y - 1 == y)) & (copysign(1, x) < 0)
+    is_odd_case = (trunc(y) != y) | (abs(y) >= 2.0 ** (np.finfo(y.dtype).nmant + 1))
+    is_misleading = (trunc(y - 1) == y - 1) & is_odd_case & (copysign(1, x) < 0)
     return y * pow(where(is_misleading, -x, x), y - 1) * where(is_misleading, _sign_of_slope(x, y), 1)
 
 

@@ -14,6 +14,7 @@ from xact.graph.primitives import (
     conj,
     copysign,
     library_call,
+    rarely,
     reduce,
     row_index,
     row_length,
@@ -111,12 +112,20 @@ _EXTREMES: dict[str, Op] = {"max": max, "min": min}
 
 
 def _first_extreme(op: Op, x: Node, axes: int) -> Node:
+    return reduce("min", rarely(_is_extreme(op, x, axes), row_index(x, axes), np.iinfo(INT64).max), axes)
+
+
+def _portable_first_extreme(op: Op, x: Node, axes: int) -> Node:
     index = where(_is_extreme(op, x, axes), row_index(x, axes), row_length(x, axes))
     return cast(reduce("min", index, axes), INT64)
 
 
-argmax = _reduction("argmax", partial(_first_extreme, max), accepts="biuf", returns="index")
-argmin = _reduction("argmin", partial(_first_extreme, min), accepts="biuf", returns="index")
+def _position_of(op: Op) -> Op:
+    formulas = partial(_first_extreme, op), partial(_portable_first_extreme, op)
+    return Op(f"arg{op.name}", *formulas, accepts="biuf", returns="index", rows="reduces")
+
+
+argmax, argmin = _position_of(max), _position_of(min)
 
 
 def _truth(x: Node) -> Node:

@@ -87,8 +87,27 @@ class Access:
                     result.set(self.lowering.shuffle(*blocks, picks))
             with staged:
                 self.staging.store(filler)
-                self._copy(address, self.stride, self.staging, itemsize, count)
+                self._gather(address, count)
                 result.set(self.staging.load(self.vector))
+
+    def _gather(self, address: Word, count: Word) -> None:
+        """Into the staging area, by whole registers where possible: a load that spans several stores stalls."""
+        itemsize = self.dtype.itemsize
+        lanes = min(self.lanes, self.lowering.target.register_bytes // itemsize, 16)
+        whole = count & -lanes
+        with self.code.range(0, whole, lanes) as first:
+            source, register = address + first * self.stride, ir.VectorType(self.item, lanes)(None)
+            for lane in range(lanes):
+                register = self.builder.insert_element(register, source.load(self.item), I32(lane))
+                source += self.stride
+            (self.staging + first * itemsize).store(register)
+        self._copy(
+            address + whole * self.stride,
+            self.stride,
+            self.staging + whole * itemsize,
+            itemsize,
+            count - whole,
+        )
 
     def store(self, address: Word, count: Word, value: ir.Value, streaming: Word | None = None) -> None:
         """Write `count` lanes. With `streaming` true, aligned vectors bypass the cache."""

@@ -1,12 +1,14 @@
 """Programs to machine code, with a bounded cache."""
 
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 from xact.backends.cpu.elementwise import emit_elementwise
 from xact.backends.cpu.jit import Compiled
 from xact.backends.cpu.kernel import Frame
 from xact.backends.cpu.rows import RowKernel, RowVariant
+from xact.backends.cpu.staging import Staging, staging_module
 from xact.backends.cpu.target import Target, host_target
 from xact.backends.lock import compiling
 from xact.backends.passes import Passes
@@ -20,6 +22,7 @@ class Kernel(NamedTuple):
     picoseconds: int
     n_passes: int
     n_reductions: int
+    wrapped: Compiled | None = None
 
     @property
     def address(self) -> int:
@@ -57,3 +60,9 @@ def _compile(program: Program, variant: RowVariant | None) -> Kernel:
     frame, passes = build(program, variant, host_target())
     counts = (passes.count, len(passes.all_reductions)) if passes else (0, 0)
     return Kernel(Compiled(frame.module), frame.picoseconds(), *counts)
+
+
+@lru_cache(maxsize=MAX_KERNELS // 4)
+def staged(kernel: Kernel, staging: Staging) -> Kernel:
+    wrapper = Compiled(staging_module(kernel.address, staging, host_target()))
+    return kernel._replace(compiled=wrapper, wrapped=kernel.compiled)

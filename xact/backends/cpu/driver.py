@@ -11,8 +11,6 @@ from xact.backends.cpu.target import Target
 from xact.backends.llvm.code import Code, Record
 from xact.graph.program import MAX_OPERANDS
 
-SHORT_PICOSECONDS = 2_000_000
-"""Below this much work, releasing the GIL or sharing the work costs more than it gains."""
 _TASK_PICOSECONDS = 24_000_000
 
 
@@ -46,7 +44,8 @@ def define_driver(module: ir.Module, target: Target) -> None:
     """Add `run_loop(loop, pointers)`, to be called with the GIL."""
     _define_run_tasks(module)
     define_pool(module, target)
-    _define_run_loop(module)
+    # Below this much work, sharing it costs more than it gains: measured on Zen 5 and on Zen 3.
+    _define_run_loop(module, short_picoseconds=2_000_000 if target.avx512 else 4_000_000)
 
 
 def _define_run_tasks(module: ir.Module) -> None:
@@ -78,14 +77,14 @@ def _define_run_tasks(module: ir.Module) -> None:
     code.ret()
 
 
-def _define_run_loop(module: ir.Module) -> None:
+def _define_run_loop(module: ir.Module, short_picoseconds: int) -> None:
     code, (loop_address, pointers) = Code.define(module, "run_loop", 2)
     loop = Record(loop_address, Loop)
     size0, size1 = loop.sizes[0], loop.sizes[1]
     work = loop.elements * loop.picoseconds
-    is_long = work >= SHORT_PICOSECONDS
+    is_long = work >= short_picoseconds
 
-    with code.when((work < SHORT_PICOSECONDS) & (loop.ndim == 2) & (loop.phases == 1)):
+    with code.when((work < short_picoseconds) & (loop.ndim == 2) & (loop.phases == 1)):
         tile_address = code.scratch(8 * len(Tile._fields))
         for at, value in enumerate(Tile.whole(size0, size1)):
             tile_address[at] = value

@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 from xact import threads
-from xact.backends.cpu.compiler import Kernel, kernel_for
+from xact.backends.cpu.compiler import Kernel, kernel_for, staged
 from xact.backends.cpu.rows import PANEL_BYTES, STASH_ELEMENTS, RowVariant
+from xact.backends.cpu.staging import Staging
 from xact.backends.loops import Dimension, Layout, merged
 from xact.backends.operands import row_dimensions
 from xact.graph.program import Program, Shape, axes_of
@@ -13,6 +14,8 @@ from xact.graph.program import Program, Shape, axes_of
 _SHORT_ROW = 24
 _BLOCK = 64
 _MIN_PANEL_BYTES = 1024
+_STAGE_FROM_ELEMENTS = 2048
+_MAX_STAGED = 4
 _MIN_SEGMENT_ELEMENTS = 1 << 15
 
 
@@ -38,6 +41,21 @@ def _padded(dimensions: list[Dimension], ndim: int, n_operands: int) -> list[Dim
     return dimensions + [Dimension(1, (0,) * n_operands)] * (ndim - len(dimensions))
 
 
+def _staging(
+    program: Program, dimensions: list[Dimension], layouts: list[Layout], along: int
+) -> Staging | None:
+    """How to transpose the operands that are dense across the kernel's vectors, if that pays."""
+    vectors, other = dimensions[along], dimensions[1 - along]
+    itemsizes = tuple(
+        layout.itemsize * (down == layout.itemsize and step not in (0, layout.itemsize))
+        for layout, step, down in zip(layouts, vectors.strides, other.strides, strict=True)
+    )
+    if not 0 < sum(map(bool, itemsizes)) <= _MAX_STAGED or vectors.size * other.size < _STAGE_FROM_ELEMENTS:
+        return None
+    block = (4 * _BLOCK, _SHORT_ROW) if other.size < _SHORT_ROW else (_BLOCK, _BLOCK)
+    return Staging(itemsizes, len(program.inputs), along, *block, min(16, 1 << other.size.bit_length() - 1))
+
+
 def _elementwise_nest(program: Program, shape: Shape, order: list[int], layouts: list[Layout]) -> Nest:
     kernel = kernel_for(program)
     dimensions = _padded(merged(shape, order, layouts), 2, len(layouts))
@@ -47,14 +65,16 @@ def _elementwise_nest(program: Program, shape: Shape, order: list[int], layouts:
         longest = max(range(len(dimensions)), key=lambda at: dimensions[at].size)
         if dimensions[longest].size >= 32:
             dimensions.insert(0, dimensions.pop(longest))
-            return Nest(kernel, dimensions, tile0=512, step1=inner.size or 1)
+            staging = _staging(program, dimensions, layouts, 0)
+            return Nest(staged(kernel, staging) if staging else kernel, dimensions, 512, inner.size or 1)
     for operand, layout in enumerate(layouts):
         # An operand that runs the other way is read or written in blocks that stay in the cache.
         if abs(inner.strides[operand]) >= _BLOCK:
             for at, dimension in enumerate(dimensions):
                 if abs(dimension.strides[operand]) == layout.itemsize:
                     dimensions.insert(1, dimensions.pop(at))
-                    return Nest(kernel, dimensions, tile0=_BLOCK, step1=_BLOCK)
+                    staging = _staging(program, dimensions, layouts, 0)
+                    return Nest(staged(kernel, staging) if staging else kernel, dimensions, _BLOCK, _BLOCK)
     return Nest(kernel, dimensions)
 
 
@@ -69,15 +89,22 @@ def _row_nest(program: Program, shape: Shape, order: list[int], layouts: list[La
     )
     itemsize, n_rows = layouts[lead].itemsize, batch[0].size
     rows_interleave = 0 < abs(batch[0].strides[lead]) < abs(row.strides[lead])
-    across = n_rows > 1 and (rows_interleave or (row.size < _SHORT_ROW and n_rows >= 8))
+    fills_lanes = n_rows > 2 or (n_rows > 1 and len(batch) > 1 and row.size < _SHORT_ROW)
+    across = (rows_interleave and fills_lanes) or (row.size < _SHORT_ROW and n_rows >= 8)
     fits_stash = row.size * (_BLOCK if across else 1) <= STASH_ELEMENTS
-    step1 = 1 if not across else _BLOCK if fits_stash else _panel_rows(n_rows, itemsize)
+    if across:
+        step1 = _BLOCK if fits_stash else _panel_rows(n_rows, itemsize)
+    else:  # Two threads must not write to rows that share cache lines.
+        step1 = max(n_rows, 1) if rows_interleave else 1
 
     length = _segment_length(row, batch, step1)
     split = length < row.size
     stash = fits_stash and not split
-    gathered = stash and (batch[0] if across else row).strides[lead] != itemsize
+    staging = _staging(program, [row, *batch], layouts, 1) if across and row.size < _SHORT_ROW else None
+    gathered = stash and not staging and (batch[0] if across else row).strides[lead] != itemsize
     kernel = kernel_for(program, RowVariant(across, stash, gathered, split))
+    if staging:
+        return Nest(staged(kernel, staging), [row, *batch], row.size, staging.length)
     if not split:
         return Nest(kernel, [row, *batch], max(row.size, 1), step1)
 

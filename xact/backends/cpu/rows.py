@@ -15,7 +15,7 @@ from xact.backends.cpu.tree import LEVELS, Tree, needs_tree, row_reducer
 from xact.backends.cpu.vector import VectorLowering
 from xact.backends.llvm.code import I8, I32, I64, VOID, Variable, Word
 from xact.backends.llvm.lower import Escape, Values, usual_args, value_args
-from xact.backends.passes import Passes
+from xact.backends.passes import Passes, is_search
 from xact.graph.node import Node, walk
 
 STASH_ELEMENTS = 1 << 14
@@ -200,7 +200,7 @@ class RowKernel:
     def _pass_along(self, p: int, reads: "_Reads", written: list[int], reductions: list[Node]) -> None:
         code, frame, wide, builder = self.code, self.frame, self.wide, self.wide.builder
         strides = {at: frame.stride(at, 0) for at in (*(frame.position[n] for n in reads.arrays), *written)}
-        stops_at_a_hit = [node.attr.kind for node in reductions] == ["any"] and not self.stash
+        stops_at_a_hit = len(reductions) == 1 and is_search(reductions[0]) and not self.stashed_in
 
         # Longer steps make the tree's upper levels cheaper.
         is_doubled = any(map(needs_tree, reductions)) and not frame.target.avx512 and len(frame.usual) < 120
@@ -225,7 +225,13 @@ class RowKernel:
                 reducer.add(step.index // lowering.lanes, terms)
                 if stops_at_a_hit:
                     finish_if(
-                        code.word(lowering.any_lane(builder.icmp_unsigned("!=", terms, terms.type(None))))
+                        code.word(
+                            lowering.any_lane(
+                                builder.icmp_unsigned(
+                                    "!=", terms, lowering.constant(reducer.neutral, node.dtype)
+                                )
+                            )
+                        )
                     )
 
         first_index, streaming = self.tile.start0, self.tile.streaming

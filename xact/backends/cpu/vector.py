@@ -12,7 +12,7 @@ from xact.backends.cpu.tables import by_permutes
 from xact.backends.cpu.target import Target
 from xact.backends.llvm.code import I8, I32, I64, VOID, Code
 from xact.backends.llvm.lower import Literal, Lowering, suffix
-from xact.dtypes import FLOAT32, FLOAT64, signed_type
+from xact.dtypes import FLOAT16, FLOAT32, FLOAT64, signed_type
 from xact.graph.node import Node
 
 _DEFAULT_MXCSR = 0x1F80
@@ -102,6 +102,10 @@ class VectorLowering(Lowering):
             node.op == "where" and node.args[0].op == "less" and {*node.args[0].args} == {*node.args[1:]}
         )
         return self.fence(value) if is_extreme and node.dtype in (FLOAT32, FLOAT64) else value
+
+    def cast(self, x: ir.Value, source: np.dtype, target: np.dtype) -> ir.Value:
+        value = super().cast(x, source, target)
+        return self.fence(value) if source == FLOAT16 else value  # or `floor` would be narrowed, lane by lane
 
     def any_lane(self, mask: ir.Value) -> ir.Value:
         if not self.target.avx512 and self.registers > 1:  # packing the masks would cost more
