@@ -3,7 +3,7 @@
 from xact.approx.coefficients.gaussian import ERF_KNEE, ERF_NEAR, ERF_PIECES, ERF_STEP, ERFC_SCALED
 from xact.approx.polynomial import for_type, nearest_integer, piecewise, polynomial
 from xact.graph.node import Node
-from xact.graph.primitives import at_most, copysign, fma, library_call, rint, where
+from xact.graph.primitives import at_most, copysign, fma, library_call, rint, where, with_sign_of
 
 
 def erf(x: Node) -> Node:
@@ -14,7 +14,7 @@ def erf(x: Node) -> Node:
     step, pieces = ERF_STEP[x.dtype], ERF_PIECES[x.dtype]
     a = at_most(abs(x), (len(pieces) - 0.51) * step)
     j, index = nearest_integer(a, 1 / step)
-    return copysign(at_most(a, ERF_KNEE[x.dtype]) + piecewise(fma(j, -step, a), index, pieces), x)
+    return with_sign_of(x, at_most(a, ERF_KNEE[x.dtype]) + piecewise(fma(j, -step, a), index, pieces))
 
 
 def portable_erfc(x: Node) -> Node:

@@ -7,26 +7,24 @@ from xact.approx.coefficients.logistic import COTH, COTH_END
 from xact.approx.exp import NEGLIGIBLE, bounded, expm1_pair, steps
 from xact.approx.polynomial import polynomial
 from xact.graph.node import Node
-from xact.graph.primitives import at_most, copysign, fma, where
+from xact.graph.primitives import at_most, fma, where, with_sign_of
 
 LINEAR_BELOW = 2.0**-60
 """Below this, tanh(x) and expm1(x) are x."""
 
 
 def tanh(x: Node) -> Node:
-    """From one polynomial, R = h coth(h), and one division. With a = |x|:
+    """From one polynomial, R = h coth(h), and one division.
 
-    below 0.8, h = a and tanh(a) = h / R;
-    above, h = a - n ln(2) / 2, exp(2 a) = 2**n (R + h) / (R - h) and tanh(a) = 1 - 2 / (1 + exp(2 a)).
+    With |x| = h + n ln(2) / 2, m = 2**-n and t = (m - 1) (R - h) / 2, tanh|x| = 1 - m + m (h + t) / (R + t).
+    While tanh is under 1/2 that sum would cancel, so there n is 0, which leaves h / R.
     """
     a = at_most(abs(x), NEGLIGIBLE / 2)
-    is_large = a >= COTH_END[x.dtype]
-    n, power = steps(a, 2 / math.log(2))
-    h = where(is_large, fma(n, -math.log(2) / 2, a), a)
+    minus_n, m = steps(where(a >= COTH_END[x.dtype], a, 0), -2 / math.log(2))
+    h = fma(minus_n, math.log(2) / 2, a)
     even = polynomial(h * h, (1, *COTH[x.dtype]))
-    below = where(is_large, even - h, h)
-    quotient = below / where(is_large, fma(power, even + h, below), even)
-    return copysign(where(is_large, fma(quotient, -2, 1), quotient), x)
+    half, gap = fma(m, 0.5, -0.5), even - h
+    return with_sign_of(x, fma(m, fma(half, gap, h) / fma(half, gap, even), 1 - m))
 
 
 def scaled_tanh(x: Node, inner: Node, outer: Node) -> Node:

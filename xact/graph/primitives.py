@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from xact.dtypes import INT64
+from xact.dtypes import INT64, signed_type
 from xact.graph.node import Along, Node, Value, constant, lift
 
 
@@ -135,6 +135,12 @@ def conj(x: Node) -> Node:
 def bitcast(x: Node, dtype: np.dtype) -> Node:
     """The same bits as another type of the same width."""
     return x if x.dtype == dtype else Node("bitcast", (x,), dtype)
+
+
+def with_sign_of(x: Node, magnitude: Node) -> Node:
+    """`copysign`, one instruction shorter, for a `magnitude` whose own sign bit is clear."""
+    integer = signed_type(x.dtype)
+    return bitcast(bitcast(magnitude, integer) | bitcast(x, integer) & np.iinfo(integer).min, x.dtype)
 
 
 def quotient(a: Node, b: Node) -> Node:

@@ -35,10 +35,10 @@ def constants(dtype: np.dtype) -> dict[str, Any]:
     cubic = linear * mp.mpf("0.044715")
     period = mp.ln2 / cubic
     reach = period / 2 * 1.004  # n comes from the leading terms alone
-    coth_end, shrink_end = 0.8, 1.5
+    coth_end, shrink_end = 0.55, 1.5
     return {
         "COTH_END": coth_end,
-        "COTH": minimax(_coth, 0, coth_end**2, 3 if single else 8, dtype, weight=lambda z: z),
+        "COTH": minimax(_coth, 0, coth_end**2, 2 if single else 7, dtype, weight=lambda z: z),
         "SHRINK_END": shrink_end,
         "SHRINK": minimax(_shrink, 0, shrink_end**2, 4 if single else 10, dtype, leading=(3,)),
         "GELU_RATIO": split(linear / cubic, dtype, spare_bits=4 if single else 6),

@@ -21,6 +21,7 @@ class Access:
         self.item = I8 if dtype == BOOL else scalar_type(dtype)
         self.vector = lowering.widen(self.item)
         self.n_bytes = self.lanes * dtype.itemsize
+        self.alignment = min(self.n_bytes, lowering.target.register_bytes)
         self.is_dense = self.stride == dtype.itemsize
         self.is_masked = lowering.target.has_masked_access(dtype.itemsize)
         # Comparing the live lanes with this one word decides for the plain load or store.
@@ -91,7 +92,7 @@ class Access:
                 result.set(self.staging.load(self.vector))
 
     def _gather(self, address: Word, count: Word) -> None:
-        """Into the staging area, by whole registers where possible: a load that spans several stores stalls."""
+        """Into the staging area, by registers where possible: a load that spans several stores stalls."""
         itemsize = self.dtype.itemsize
         lanes = min(self.lanes, self.lowering.target.register_bytes // itemsize, 16)
         whole = count & -lanes
@@ -112,37 +113,37 @@ class Access:
     def store(self, address: Word, count: Word, value: ir.Value, streaming: Word | None = None) -> None:
         """Write `count` lanes. With `streaming` true, aligned vectors bypass the cache."""
         code = self.code
-        value = self.to_memory(value)
+        stored = self.to_memory(value)
         with code.either(count == self.plain_count, likely=True) as (plain, other):
             with plain:
-                self._store_whole(address, value, streaming)
+                self.store_whole(address, value, self.can_stream(address, streaming))
             with other, code.either(self.is_dense & self.is_masked) as (masked, staged):
                 with masked:
                     if self.is_masked:
                         name = f"llvm.masked.store.{suffix(self.vector)}.p0"
-                        code.intrinsic(name, VOID, value, address.pointer(self.vector), self.live(count))
+                        code.intrinsic(name, VOID, stored, address.pointer(self.vector), self.live(count))
                 with staged:
-                    self.staging.store(value)
+                    self.staging.store(stored)
                     self._copy(self.staging, self.dtype.itemsize, address, self.stride, count)
-
-    def store_whole(self, address: Word, value: ir.Value, streaming: Word) -> None:
-        self._store_whole(address, self.to_memory(value), streaming)
 
     def to_memory(self, value: ir.Value) -> ir.Value:
         return self.builder.zext(value, self.vector) if self.dtype == BOOL else value
 
-    def _store_whole(self, address: Word, value: ir.Value, streaming: Word | None) -> None:
+    def can_stream(self, address: Word, streaming: Word | None) -> Word | None:
+        """Whether whole vectors from `address` on may bypass the cache, or None if they never do."""
         if streaming is None or self.n_bytes < 32 or not self.lowering.target.is_x86:
+            return None
+        return (address | streaming ^ 1) & (self.alignment - 1) == 0
+
+    def store_whole(self, address: Word, value: ir.Value, streams: Word | None) -> None:
+        value = self.to_memory(value)
+        if streams is None:
             address.store(value)
             return
-        align = min(self.n_bytes, self.lowering.target.register_bytes)
-        with self.code.either((address | (streaming ^ 1)) & (align - 1) == 0, likely=False) as (
-            stream,
-            cached,
-        ):
+        with self.code.either(streams, likely=False) as (stream, cached):
             with stream:
                 hint = self.builder.module.add_metadata([I32(1)])
-                address.store(value, align).set_metadata("nontemporal", hint)
+                address.store(value, self.alignment).set_metadata("nontemporal", hint)
                 # Without a difference between the branches LLVM merges the stores and drops the hint.
                 self.builder.asm(ir.FunctionType(VOID, []), "", "", [], side_effect=True)
             with cached:

@@ -19,6 +19,8 @@ Plan = tuple[Any, ...]
 
 # Results this large would only push the inputs out of the last-level cache.
 _STREAM_FROM_BYTES = 12 << 20
+# A kernel that computes for longer than this hides ordinary stores, and streaming ones would stall it.
+_STREAM_UP_TO_PICOSECONDS_A_BYTE = 75
 _NEVER = 1 << 62
 _NUMBER = Layout((), (), 8)
 _BYTE = np.dtype(np.uint8)
@@ -87,6 +89,7 @@ def _loop(words: Words, program: Program, nest: Nest, n_operands: int) -> Loop:
     sizes = [dimension.size for dimension in nest.dimensions]
     full_size = [node for node in program.outputs if node.extent & program.axes == program.axes]
     written = sum(node.dtype.itemsize for node in full_size)
+    is_busy = not program.axes and nest.kernel.picoseconds > _STREAM_UP_TO_PICOSECONDS_A_BYTE * written
     return Loop(
         kernel=nest.kernel.address,
         n_operands=n_operands,
@@ -98,5 +101,5 @@ def _loop(words: Words, program: Program, nest: Nest, n_operands: int) -> Loop:
         tile0=nest.tile0,
         step1=nest.step1,
         phases=nest.kernel.n_passes + 1 if nest.scratch_bytes else 1,
-        streams_from=_STREAM_FROM_BYTES // written if written else _NEVER,
+        streams_from=_STREAM_FROM_BYTES // written if written and not is_busy else _NEVER,
     )

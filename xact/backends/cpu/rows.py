@@ -275,7 +275,10 @@ class RowKernel:
         trees = [
             (node, Tree(narrow, node), levels) for node, levels in zip(reductions, self.levels, strict=False)
         ]
-        n_steps, streaming, pieces = self.size.pieces(_PIECES), self.tile.streaming, range(_PIECES)
+        n_steps, pieces = self.size.pieces(_PIECES), range(_PIECES)
+        # Streaming stores to several places at once are slow unless each fills a cache line.
+        fills_lines = all(narrow.lanes * self.operands[at].dtype.itemsize >= 64 for at in written)
+        streaming = self.tile.streaming if fills_lines else None
 
         def body(step: Step) -> None:
             values = dict(self.numbers[wide])

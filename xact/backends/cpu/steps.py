@@ -16,9 +16,6 @@ from xact.backends.cpu.vector import VectorLowering
 from xact.backends.llvm.code import Word
 from xact.backends.llvm.lower import Escape
 
-# After a rare value, this many general steps pass before the tight loop is tried again.
-_GENERAL_STEPS = 4
-
 
 class Run(NamedTuple):
     """One operand's elements along the loop."""
@@ -46,7 +43,7 @@ def emit_steps(
     lowerings: Sequence[VectorLowering],
     runs: Mapping[Any, Run],
     size: Word,
-    streaming: Word,
+    streaming: Word | None,
     body: Callable[[Step], None],
     first_count: Word | None = None,
 ) -> None:
@@ -66,6 +63,9 @@ def emit_steps(
 
     def tight_loop() -> None:
         cursors = {key: code.variable(plain[key].as_vector(address(key, index.value))) for key in runs}
+        streams = {
+            key: plain[key].can_stream(cursors[key].value, streaming) for key in runs if runs[key].is_written
+        }
         with code.loop() as leave_if:
             leave_if(index.value > size - tight.lanes)
             body(
@@ -74,7 +74,7 @@ def emit_steps(
                     index.value,
                     None,
                     lambda key: plain[key].load_whole(cursors[key].value),
-                    lambda key, value: plain[key].store_whole(cursors[key].value, value, streaming),
+                    lambda key, value: plain[key].store_whole(cursors[key].value, value, streams[key]),
                     leave_if,
                 )
             )
@@ -85,7 +85,7 @@ def emit_steps(
     with code.loop() as leave_if:
         with code.when((index.value >= resume_at.value) & is_plain):
             tight_loop()
-            resume_at.value = index.value + _GENERAL_STEPS * tight.lanes
+            resume_at.value = index.value + tight.lanes
         at = index.value
         leave_if(at >= size)
         count = (short.value != 0).choose(short.value, general.lanes).at_most(size - at)

@@ -97,20 +97,31 @@ class VectorLowering(Lowering):
 
     def primitive(self, node: Node, args: list[ir.Value]) -> ir.Value:
         value = super().primitive(node, args)
-        # LLVM would move a negation or the like inside, and turn one min or max into a compare and a blend.
-        is_extreme = (
-            node.op == "where" and node.args[0].op == "less" and {*node.args[0].args} == {*node.args[1:]}
-        )
-        return self.fence(value) if is_extreme and node.dtype in (FLOAT32, FLOAT64) else value
+        if node.op != "where" or node.dtype not in (FLOAT32, FLOAT64):
+            return value
+        # LLVM would move the next operation inside, and turn a min, a max or an `and` into a blend.
+        condition, *arms = node.args
+        is_extreme = condition.op == "less" and {*condition.args} == {*arms}
+        is_mask = any(arm.op == "constant" and arm.attr == 0 for arm in arms)
+        return self.fence(value) if is_extreme or is_mask else value
 
     def cast(self, x: ir.Value, source: np.dtype, target: np.dtype) -> ir.Value:
         value = super().cast(x, source, target)
         return self.fence(value) if source == FLOAT16 else value  # or `floor` would be narrowed, lane by lane
 
     def any_lane(self, mask: ir.Value) -> ir.Value:
-        if not self.target.avx512 and self.registers > 1:  # packing the masks would cost more
-            mask = reduce(self.builder.or_, self.split(mask, self.lanes // self.registers))
-        return super().any_lane(mask)
+        lanes = self.lanes // self.registers
+        itemsize = self.target.register_bytes // lanes
+        if self.target.avx512 or itemsize not in (4, 8):
+            return super().any_lane(mask)
+        # Left to itself, LLVM packs the masks together by many shuffles.
+        builder, real = self.builder, np.dtype(f"f{itemsize}")
+        integers = self.type_of(signed_type(real))
+        words = builder.bitcast(
+            self.fence(builder.bitcast(builder.sext(mask, integers), self.type_of(real))), integers
+        )
+        merged = reduce(builder.or_, self.split(words, lanes))
+        return super().any_lane(builder.icmp_signed("<", merged, merged.type(None)))
 
     def lookup(self, entries: tuple[Any, ...], index: ir.Value, dtype: np.dtype) -> ir.Value:
         permuted = by_permutes(self, entries, index, dtype)

@@ -117,11 +117,12 @@ class Lowering:
 
         With `escape`, rare paths are left out, and it is taken where a lane needs one.
         """
-        for node in walk(roots, lambda node: () if node in values else usual_args(node)):
-            if node in values:
-                continue
+        nodes = [n for n in walk(roots, lambda n: () if n in values else usual_args(n)) if n not in values]
+        unchecked = list(dict.fromkeys(node.args[0] for node in nodes if node.op == "rarely"))
+        for node in nodes:
+            while escape and unchecked and unchecked[0] in values:  # as early as possible, to waste little
+                escape(self.code.word(self.any_lane(values[unchecked.pop(0)])))
             if node.op == "rarely" and escape:
-                escape(self.code.word(self.any_lane(values[node.args[0]])))
                 values[node] = values[node.args[2]]
             elif node.op == "rarely":
                 values[node] = self._rarely(node, values)
