@@ -6,6 +6,7 @@ Run as a module, this file prints a digest of each workload's results for the CP
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import cache, partial
@@ -157,7 +158,8 @@ def program_of(function, *args):
 def test_elementwise_kernels_compile_to_self_contained_neon():
     for name, function, arrays in elementwise():
         assembly = arm_assembly(build(program_of(function, *arrays), None, ARM)[0].module)
-        assert "\tbl\t" not in assembly, f"{name} calls a library routine"
+        called = re.findall(r"\tbl\t(\S+)", assembly)
+        assert all(f"\n{label}:" in assembly for label in called), f"{name} calls a library routine"
 
 
 @pytest.mark.parametrize(
@@ -175,6 +177,24 @@ def test_row_kernels_compile_for_aarch64(name, dtype):
 
 def test_runtime_compiles_for_aarch64():
     assert "run_loop:" in arm_assembly(runtime_module(ARM))
+
+
+@pytest.mark.parametrize("dtype", [FLOAT32, FLOAT64], ids=str)
+def test_kernels_compile_for_avx512_on_any_x86_host(dtype):
+    if not host_target().is_x86:
+        pytest.skip("not an x86-64 host")
+    target = Target(
+        host_target().triple, frozenset({"avx2", "f16c", "avx512f", "avx512bw", "avx512dq", "avx512vl"})
+    )
+    machine = binding.Target.from_triple(target.triple).create_target_machine(cpu="skylake-avx512", opt=1)
+    x, along = np.zeros((2, 2), dtype), RowVariant(across=False, stash=True, gathered=False, split=False)
+    for function, variant in (
+        (lambda x: F.gelu(x) + xact.tanh(x) ** x, None),
+        (lambda x: F.log_softmax(x), along),
+        (lambda x: F.softmax(x), along._replace(across=True)),
+    ):
+        module = build(program_of(function, x), variant, target)[0].module
+        assert "%zmm" in machine.emit_assembly(binding.parse_assembly(str(module)))
 
 
 if __name__ == "__main__":

@@ -275,3 +275,20 @@ def test_export():
     x, w = randn(2, 4), randn(4)
     exported = torch.export.export(Model(), (x, w)).module()
     torch.testing.assert_close(exported(x + 1, w), theirs(x + 1, w))
+
+
+def test_repeated_calls_read_any_tensor_rightly():
+    """From the second call on, tensors are read through DLPack and skip the checks."""
+    base = torch.arange(24.0).reshape(4, 6)
+    for view in (base[1:, 2:], base.T, base[2, 3], base[:0], base.bfloat16(), base.short(), base._neg_view()):
+        for _ in range(3):
+            torch.testing.assert_close(xact.negative(view), -view)
+    for _ in range(3):
+        lazy = torch._lazy_clone(base)
+        xact.negative(lazy, out=lazy)
+        assert (lazy[0, 1], base[0, 1]) == (-1, 1)
+        xact.add(base, base)
+        with pytest.raises(TypeError, match="two libraries"):
+            xact.add(base, np.ones((4, 6), np.float32))
+        with pytest.raises(TypeError, match="dense"):
+            xact.negative(base.to_sparse())

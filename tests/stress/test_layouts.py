@@ -206,3 +206,23 @@ def test_guard_pages_with_narrower_vectors(cpu, features):
     command = [sys.executable, "-m", "pytest", "-q", f"{__file__}::test_every_tail_length_at_a_guard_page"]
     run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(1025, 2), (700, 3), (515, 10), (257, 23), (131, 67), (65, 333)])
+def test_operands_that_are_transposed_in_blocks(shape, dtype):
+    x, y = np.random.default_rng(0).integers(0, 10, (2, *shape)).astype(dtype)
+    turned = np.asfortranarray(y)
+    np.testing.assert_array_equal(xact.add(x, turned), x + y)
+    np.testing.assert_array_equal(xact.add(x[::-1], y[0]), x[::-1] + y[0])
+    for axis in (0, 1):
+        np.testing.assert_array_equal(xact.argmax(x, axis=axis), x.argmax(axis))
+        below = xact.fuse(lambda x, y, axis: xact.max(x, axis=axis, keepdims=True) - x + y)
+        np.testing.assert_array_equal(below(x, turned, axis), x.max(axis, keepdims=True) - x + y)
+    # A target inside a frame that must stay as it is.
+    frame = np.full((shape[1] + 2, shape[0] + 2), 99, dtype)
+    expected = frame.copy()
+    expected[1:-1, 1:-1] = (x * y).T
+    xact.multiply(x, y, out=frame[1:-1, 1:-1].T)
+    np.testing.assert_array_equal(frame, expected)
+    np.testing.assert_array_equal(xact.add(x, turned, out=turned), x + y)

@@ -6,6 +6,7 @@ Every case feeds the same arithmetic, so a result cannot depend on its position 
 import numpy as np
 from llvmlite import ir
 
+from xact.backends.cpu.gather import copy_items, gather
 from xact.backends.cpu.vector import VectorLowering
 from xact.backends.llvm.code import I8, I32, VOID, Variable, Word
 from xact.backends.llvm.lower import scalar_type, suffix
@@ -59,25 +60,28 @@ class Access:
 
     def _load_partly(self, address: Word, count: Word, result: Variable) -> None:
         # Idle lanes repeat the first value, so that they cannot send the vector down a rare path.
-        filler = self.lowering.splat(address.load(self.item))
         with self.code.either(self.is_dense & self.is_masked) as (masked, staged):
             with masked:
                 if self.is_masked:
                     name = f"llvm.masked.load.{suffix(self.vector)}.p0"
-                    args = address.pointer(self.vector), self.live(count), filler
-                    result.set(self.code.intrinsic(name, self.vector, *args))
+                    filler = self.lowering.splat(address.load(self.item))
+                    result.set(
+                        self.code.intrinsic(
+                            name, self.vector, address.pointer(self.vector), self.live(count), filler
+                        )
+                    )
             with staged:
-                self._load_strided(address, count, filler, result)
+                # Single registers serve rare layouts in many places, where more code would slow compiling.
+                (self._load_strided if self.lowering.registers > 1 else self._load_gathered)(
+                    address, count, result
+                )
 
-    def _load_strided(self, address: Word, count: Word, filler: ir.Value, result: Variable) -> None:
-        """x[::-1] and x[::2] by one shuffle, and anything else a value at a time."""
+    def _load_strided(self, address: Word, count: Word, result: Variable) -> None:
+        """x[::-1] and x[::2] by one shuffle."""
         code, lanes, itemsize = self.code, self.lanes, self.dtype.itemsize
-        to_last = (lanes - 1) * itemsize
-        is_backward = self.stride == -itemsize
-        with code.either((count == lanes) & (is_backward | (self.stride == 2 * itemsize))) as (
-            shuffled,
-            staged,
-        ):
+        to_last, is_backward = (lanes - 1) * itemsize, self.stride == -itemsize
+        is_regular = (count == lanes) & (is_backward | (self.stride == 2 * itemsize))
+        with code.either(is_regular) as (shuffled, other):
             with shuffled, code.either(is_backward) as (backward, alternate):
                 with backward:
                     block = (address - to_last).load(self.vector)
@@ -86,29 +90,12 @@ class Access:
                     picks = [2 * lane + (2 * lane >= lanes) for lane in range(lanes)]
                     blocks = address.load(self.vector), (address + to_last).load(self.vector)
                     result.set(self.lowering.shuffle(*blocks, picks))
-            with staged:
-                self.staging.store(filler)
-                self._gather(address, count)
-                result.set(self.staging.load(self.vector))
+            with other:
+                self._load_gathered(address, count, result)
 
-    def _gather(self, address: Word, count: Word) -> None:
-        """Into the staging area, by registers where possible: a load that spans several stores stalls."""
-        itemsize = self.dtype.itemsize
-        lanes = min(self.lanes, self.lowering.target.register_bytes // itemsize, 16)
-        whole = count & -lanes
-        with self.code.range(0, whole, lanes) as first:
-            source, register = address + first * self.stride, ir.VectorType(self.item, lanes)(None)
-            for lane in range(lanes):
-                register = self.builder.insert_element(register, source.load(self.item), I32(lane))
-                source += self.stride
-            (self.staging + first * itemsize).store(register)
-        self._copy(
-            address + whole * self.stride,
-            self.stride,
-            self.staging + whole * itemsize,
-            itemsize,
-            count - whole,
-        )
+    def _load_gathered(self, address: Word, count: Word, result: Variable) -> None:
+        gather(self.lowering, self.item, self.dtype.itemsize, address, self.stride, count, self.staging)
+        result.set(self.staging.load(self.vector))
 
     def store(self, address: Word, count: Word, value: ir.Value, streaming: Word | None = None) -> None:
         """Write `count` lanes. With `streaming` true, aligned vectors bypass the cache."""
@@ -124,7 +111,7 @@ class Access:
                         code.intrinsic(name, VOID, stored, address.pointer(self.vector), self.live(count))
                 with staged:
                     self.staging.store(stored)
-                    self._copy(self.staging, self.dtype.itemsize, address, self.stride, count)
+                    copy_items(self.staging, self.dtype.itemsize, address, self.stride, count, self.item)
 
     def to_memory(self, value: ir.Value) -> ir.Value:
         return self.builder.zext(value, self.vector) if self.dtype == BOOL else value
@@ -157,9 +144,3 @@ class Access:
         lane = ir.IntType(max(16, min(32, 8 * self.dtype.itemsize)))
         numbers = self.lowering.widen(lane)(list(range(self.lanes)))
         return self.builder.icmp_signed("<", numbers, self.lowering.splat(count.narrow(lane)))
-
-    def _copy(
-        self, source: Word, source_step: Word | int, to: Word, to_step: Word | int, count: Word
-    ) -> None:
-        with self.code.range(0, count) as lane:
-            (to + lane * to_step).store((source + lane * source_step).load(self.item))

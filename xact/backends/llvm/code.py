@@ -69,6 +69,8 @@ class Word:
         return self.code.builder.trunc(self.ir, type_)
 
     def truth(self) -> ir.Value:
+        if getattr(self.ir, "opname", None) == "zext" and self.ir.operands[0].type == I1:
+            return self.ir.operands[0]
         return self.code.builder.icmp_signed("!=", self.ir, I64(0))
 
     def choose(self, yes: Word | int, no: Word | int) -> Word:
