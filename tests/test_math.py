@@ -1,5 +1,7 @@
 """The standard's math functions: hard inputs, every library, complex input, and gradients."""
 
+import sys
+
 import mpmath as mp
 import numpy as np
 import pytest
@@ -153,3 +155,24 @@ def test_slope_by_the_divisor_survives_a_subnormal_quotient():
     a, b = np.array([3e-42], np.float32), np.array([7e-4], np.float32)
     slope = xact.derivative(xact.divide, argnum=1)(a, b)
     np.testing.assert_allclose(slope, -a.astype(float) / b.astype(float) ** 2, rtol=3e-7)
+
+
+def test_repeated_calls_with_numpy_scalars():
+    """From the second call on, generated code converts them."""
+    x = np.arange(4, dtype=np.float32)
+    for _ in range(3):
+        for scalar in (
+            np.float32(3),
+            np.float64(0.1),
+            np.int64(7),
+            np.uint8(2),
+            np.float16(5),
+            np.complex64(1j),
+        ):
+            references = sys.getrefcount(scalar), sys.getrefcount(x)
+            np.testing.assert_array_equal(xact.multiply(x, scalar), x * scalar, strict=True)
+            np.testing.assert_array_equal(xact.subtract(scalar, x), scalar - x, strict=True)
+            assert type(xact.add(scalar, scalar)) is type(scalar)
+            assert references == (sys.getrefcount(scalar), sys.getrefcount(x))
+        with pytest.raises(TypeError, match="cannot be written to"):
+            xact.add(np.float32(1), np.float32(1), out=np.float32(1))

@@ -162,7 +162,7 @@ def kernel(body: F, hidden: tuple[str, ...] = ("out", "inplace")) -> F:
         out = _target_of(_name, {passed[0]}, out, inplace)
     {lines}"""
     scope: dict[str, Any] = {"_target_of": target_of, "_ndarray": np.ndarray, "_is_compiling": is_compiling}
-    scope["_numbers"] = int, float
+    scope["_numbers"] = frozenset({int, float, np.float32, np.float64, np.int64})
     public = _wrapper(body, parameters, lines, scope)
     scope["_function"] = vars(public)["function"] = Function(name, on_tracers, public, is_fused=False)
     return cast(F, public)

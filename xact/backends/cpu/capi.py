@@ -17,7 +17,7 @@ C_CONTIGUOUS, WRITEABLE, WARN_ON_WRITE = 0x1, 0x400, 0x80000000
 
 # Slots in NumPy's tables of functions, which its ABI fixes.
 _ARRAY_SLOTS = {"PyArray_Return": 76, "PyArray_NewFromDescr": 94, "PyDataMem_SetHandler": 304}
-_ARRAY_SLOTS["PyDataMem_DefaultHandler"] = 306
+_ARRAY_SLOTS |= {"PyArray_FromScalar": 61, "PyDataMem_DefaultHandler": 306}
 _UFUNC_SLOTS = {"PyUFunc_FromFuncAndData": 1, "PyUFunc_RegisterLoopForType": 2}
 
 
@@ -75,11 +75,16 @@ def type_of(obj: Word) -> Word:
 
 
 def tuple_length(obj: Word) -> Word:
+    """Also that of a `bytes`."""
     return (obj + _HEAD)[0]
 
 
 def tuple_items(obj: Word) -> Word:
     return obj + tuple.__basicsize__
+
+
+def list_items(obj: Word) -> Word:
+    return (obj + _HEAD)[1]
 
 
 def float_bits(obj: Word) -> Word:
@@ -102,3 +107,13 @@ class ArrayFields:
     def dtype_code(self) -> Word:
         """The dtype's kind, byte order and type number in one word."""
         return (self._fields[5] + _HEAD)[1]
+
+
+def retain(obj: Word) -> Word:
+    obj.code.call(address_of("Py_IncRef"), obj)
+    return obj
+
+
+def release(obj: Word) -> None:
+    """`obj` may be null."""
+    obj.code.call(address_of("Py_DecRef"), obj)

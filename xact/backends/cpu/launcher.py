@@ -12,29 +12,19 @@ from llvmlite import ir
 
 from xact.backends.cpu import buffers
 from xact.backends.cpu.capi import (
-    C_CONTIGUOUS,
-    MAX_DIMS,
-    WARN_ON_WRITE,
-    WRITEABLE,
     ArrayFields,
     address_of,
-    float_bits,
+    release,
+    retain,
     tuple_items,
-    tuple_length,
     type_of,
 )
 from xact.backends.cpu.driver import Loop
-from xact.backends.llvm.code import I1, I32, I64, Code, Record, Word
+from xact.backends.cpu.keys import MAX_ARGUMENTS, define_keys
+from xact.backends.llvm.code import I32, Code, Record, Word
 from xact.graph.program import MAX_OPERANDS
 
-_MAX_ARGUMENTS = 62
-
-
-class Settings(NamedTuple):
-    """How one function's calls are told apart. With the plans and the fallback, the builtin's `self`."""
-
-    shape_free: int  # whether one plan may serve dense arrays of any one shape
-    by_value: int  # a bit for each argument whose value matters, if it is a number
+_UNPLANNED = -1
 
 
 class Kind(IntEnum):
@@ -71,106 +61,56 @@ class Operand(NamedTuple):
 
 def define_launcher(module: ir.Module) -> None:
     """Add the builtins `describe`, `launch` and `execute`, which has no `self` and takes a plan first."""
-    _define_describe(module)
+    define_keys(module)
     _define_allocate(module)
     _define_run_plan(module)
 
     code, (_, args, _) = Code.define(module, "execute", 3)
     code.ret(code.call("run_plan", args[0], args + 8, 0))
 
+    _define_try_plan(module)
     code, (self, args, n_args) = Code.define(module, "launch", 3)
-    key = code.call("describe", self, args, n_args)
-    with code.when(key == 0, likely=False):
-        code.ret(0)
-    plan = code.call(address_of("PyDict_GetItemWithError"), tuple_items(self)[0], key)
-    _release(key)
-    with code.when(plan != 0, likely=True):
-        _retain(plan)  # another thread may drop it while this one runs without the GIL
-        result = code.call("run_plan", plan, args, 1)
-        _release(plan)
-        with code.when(result != -1, likely=True):
+
+    def return_if_planned(result: Word) -> None:
+        with code.when(result != _UNPLANNED, likely=True):
             code.ret(result)
+
+    with code.when(n_args <= MAX_ARGUMENTS, likely=True):
+        return_if_planned(code.call("try_plan", self, args, n_args))
+        return_if_planned(_try_with_scalars_as_arrays(self, args, n_args))
     code.ret(code.call(address_of("PyObject_Vectorcall"), tuple_items(self)[1], args, n_args, 0))
 
 
-def _retain(obj: Word) -> Word:
-    obj.code.call(address_of("Py_IncRef"), obj)
-    return obj
+def _define_try_plan(module: ir.Module) -> None:
+    code, (self, args, n_args) = Code.define(module, "try_plan", 3)
+    plan = code.call("find_plan", self, args, n_args)
+    with code.when(plan == 0, likely=False):
+        code.ret((code.call(address_of("PyErr_Occurred")) != 0).choose(0, _UNPLANNED))
+    result = code.call("run_plan", plan, args, 1)
+    release(plan)
+    code.ret(result)
 
 
-def _release(obj: Word) -> None:
-    obj.code.call(address_of("Py_DecRef"), obj)
-
-
-def _all_dense_and_alike(code: Code, args: Word, n_args: Word) -> Word:
-    result, previous = code.variable(1), code.variable(0)
-    with code.range(0, n_args) as at, code.when(type_of(args[at]) == id(np.ndarray)):
-        this = ArrayFields(args[at])
-        result.value &= this.flags & C_CONTIGUOUS
-        with code.when(previous.value != 0):
-            other = ArrayFields(previous.value)
-            result.value &= this.ndim == other.ndim
-            with code.range(0, this.ndim.at_most(other.ndim)) as axis:
-                result.value &= this.shape[axis] == other.shape[axis]
-        previous.value = args[at]
+def _try_with_scalars_as_arrays(self: Word, args: Word, n_args: Word) -> Word:
+    """Plans know NumPy's scalars as 0-d arrays."""
+    code = self.code
+    converted, result = code.scratch(8 * MAX_ARGUMENTS), code.variable(_UNPLANNED)
+    n_scalars, has_failed = code.variable(0), code.variable(0)
+    converted[0] = args[0]
+    with code.range(1, n_args) as at:
+        converted[at] = args[at]
+        is_scalar = code.call(address_of("PyType_IsSubtype"), type_of(args[at]), id(np.number), returns=I32)
+        with code.when(is_scalar & (has_failed.value == 0)):
+            converted[at] = code.call(address_of("PyArray_FromScalar"), args[at], 0)
+            n_scalars.value += 1
+            has_failed.value = converted[at] == 0
+    with code.when(n_scalars.value):
+        result.value = 0
+        with code.when(has_failed.value == 0):
+            result.value = code.call("try_plan", self, converted, n_args)
+        with code.range(1, n_args) as at, code.when(converted[at] != args[at]):
+            release(converted[at])
     return result.value
-
-
-def _define_describe(module: ir.Module) -> None:
-    """The bytes that decide the plan, or None. The first is 1 if they leave out the shape."""
-    code, (self, args, n_args) = Code.define(module, "describe", 3)
-    settings = Record(ArrayFields(tuple_items(self)[2]).data, Settings)
-    key = code.scratch(8 * _MAX_ARGUMENTS * (2 * MAX_DIMS + 4))
-    end, overflow = code.variable(key), code.scratch(4)
-
-    def push(word: Word) -> None:
-        end.value[0] = word
-        end.value += 8
-
-    def give_up_if(condition: Word) -> None:
-        with code.when(condition, likely=False):
-            code.ret(_retain(code.word(id(None))))
-
-    def integer(obj: Word) -> Word:
-        value = code.call(address_of("PyLong_AsLongLongAndOverflow"), obj, overflow)
-        give_up_if(code.word(overflow.load(I32)))
-        return value
-
-    give_up_if(n_args > _MAX_ARGUMENTS)
-    shape_free = settings.shape_free & _all_dense_and_alike(code, args, n_args)
-    push(shape_free | settings.by_value << 1)
-    with code.range(0, n_args) as at:
-        obj, by_value = args[at], settings.by_value << 1 >> at & 1
-        type_ = type_of(obj)
-        is_array, is_float, is_int, is_tuple = (type_ == id(cls) for cls in (np.ndarray, float, int, tuple))
-        # Anything else is known by identity, and a stored plan keeps it alive.
-        push((is_array | is_float | is_int | is_tuple).choose(type_ + 1, obj))
-        with code.when(is_array):
-            array = ArrayFields(obj)
-            push(array.dtype_code)
-            push(array.ndim | (at == 0).choose(array.flags & (WRITEABLE | WARN_ON_WRITE), 0))
-            with code.range(0, shape_free.choose(0, array.ndim)) as axis:
-                push(array.shape[axis])
-                push(array.strides[axis])
-        with code.when(is_float & by_value):
-            push(float_bits(obj))
-        with code.when(is_int):
-            # The sign and bit length say which integer types it fits.
-            value = integer(obj)
-            zeros = code.word(code.intrinsic("llvm.ctlz.i64", I64, (value ^ value >> 63).ir, I1(0)))
-            push(by_value.choose(value, zeros ^ value >> 63))
-        with code.when(is_tuple):
-            give_up_if(tuple_length(obj) > MAX_DIMS)
-            push(tuple_length(obj))
-            with code.range(0, tuple_length(obj)) as index:
-                item = tuple_items(obj)[index]
-                with code.either(type_of(item) == id(int)) as (number, other):
-                    with number:
-                        push(type_of(item) + 1)
-                        push(integer(item))
-                    with other:
-                        push(item)
-    code.ret(code.call(address_of("PyBytes_FromStringAndSize"), key, end.value - key))
 
 
 def _define_allocate(module: ir.Module) -> None:
@@ -178,7 +118,7 @@ def _define_allocate(module: ir.Module) -> None:
 
     def new_array() -> Word:
         return code.call(
-            address_of("PyArray_NewFromDescr"), id(np.ndarray), _retain(dtype), ndim, shape, strides, 0, 0, 0
+            address_of("PyArray_NewFromDescr"), id(np.ndarray), retain(dtype), ndim, shape, strides, 0, 0, 0
         )
 
     with code.when(n_bytes < buffers.FROM_BYTES, likely=True):
@@ -187,13 +127,13 @@ def _define_allocate(module: ir.Module) -> None:
     with code.when(previous == 0):
         code.ret(0)
     array = new_array()
-    _release(code.call(address_of("PyDataMem_SetHandler"), previous))
-    _release(previous)
+    release(code.call(address_of("PyDataMem_SetHandler"), previous))
+    release(previous)
     code.ret(array)
 
 
 def _define_run_plan(module: ir.Module) -> None:
-    """Returns the result, 0 with an exception set, or -1 if `checks_overlap` and an input overlaps `out`."""
+    """Returns the result, 0 with an exception set, or `_UNPLANNED` if `checks_overlap` finds one."""
     code, (plan, args, checks_overlap) = Code.define(module, "run_plan", 3)
     header = Record(code.call(address_of("PyLong_AsVoidPtr"), tuple_items(plan)[0]), Header)
     loop, times = code.variable(header.loop), code.variable(1)
@@ -229,11 +169,11 @@ def _define_run_plan(module: ir.Module) -> None:
                     target + out.low < data + this.high * times.value
                 )
                 with code.when(meets & ((data != target) | (this.may_be_output == 0)), likely=False):
-                    code.ret(-1)
+                    code.ret(_UNPLANNED)
 
     def release_outputs(start: Word, stop: Word) -> None:
         with code.range(start, stop) as done:
-            _release(arrays[done])
+            release(arrays[done])
 
     with code.range(n_inputs, n_operands) as at:
         this = operand(at)
@@ -250,7 +190,7 @@ def _define_run_plan(module: ir.Module) -> None:
                     release_outputs(n_inputs, at)
                     code.ret(0)
             with given:
-                arrays[at] = _retain(args[this.position])
+                arrays[at] = retain(args[this.position])
         pointers[at] = ArrayFields(arrays[at]).data
 
     code.call("run_loop", loop.value, pointers)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from xact.backends.cpu.launcher import Settings
+from xact.backends.cpu.keys import Settings
 from xact.backends.cpu.nests import RowsNotContiguous
 from xact.backends.cpu.planner import Plan, layout_of, make_plan
 from xact.backends.cpu.runtime import runtime
@@ -22,7 +22,7 @@ class Site:
     def __init__(self, fallback: Callable[..., Any]) -> None:
         self._plans: dict[bytes, Plan] = {}
         self._settings = np.array(Settings(shape_free=1, by_value=0), np.int64)
-        state = self._plans, fallback, self._settings
+        state = self._plans, fallback, self._settings, [b"", None]
         self.launch, self._describe = runtime().make_launch(state), runtime().make_describe(state)
 
     def require(self, *, shapes: bool, values: int) -> None:

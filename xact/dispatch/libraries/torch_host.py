@@ -25,6 +25,7 @@ _MEMORY = memoryview((ctypes.c_char * (sys.maxsize - _FIRST_ADDRESS)).from_addre
 _CPU = torch.device("cpu")
 _COPY_UP_TO = 1 << 16
 _COPY = ()
+_NUMPY_TYPES = np.ndarray, np.generic
 _ndarray, _empty_like, _default_dtype = np.ndarray, torch.empty_like, torch.get_default_dtype
 
 
@@ -33,6 +34,7 @@ class _Route:
 
     def __init__(self) -> None:
         self.site = Site(lambda *args: None)
+        self.launch = self.site.launch
         self.results: dict[Hashable, tuple[Any, ...]] = {}
         """By kind of call, unless it is dense and like the first tensor. No plan fits a wrong guess."""
 
@@ -94,7 +96,8 @@ def repeat(function: Function, args: Sequence[Any], out: Any, is_checked: bool =
     route = function.routes.get(_default_dtype())
     if route is None or not (is_checked or is_ordinary()):
         return None
-    views, first, target = [], None, out
+    views: list[Any] = [None]  # the target's comes first
+    first, target = None, out
     try:
         for arg in args:
             if type(arg) in PLAIN_TYPES:
@@ -104,27 +107,26 @@ def repeat(function: Function, args: Sequence[Any], out: Any, is_checked: bool =
                 if first is None:
                     first = arg
                 views.append(view)
-            elif type(arg) is _ndarray:
+            elif isinstance(arg, _NUMPY_TYPES):  # the plans would take it for a tensor
                 return None
             else:
                 views.append(arg)
         if first is None:
             return None
-        guess = route.results.get(_kind_of_call(views)) if route.results and out is None else None
-        if guess is _COPY:
-            copies = route.site.launch(None, *views)
-            return tuple(map(_copied, copies)) if type(copies) is tuple else None
-        if out is None:
-            target = (
-                _empty_like(first)
-                if guess is None
-                else torch.empty_strided(*guess[:2], dtype=guess[2], device=_CPU)
-            )
-        written = _quick_view(target) if out is None else _writable_view(out)
+        if out is not None:
+            views[0] = _writable_view(out)
+        elif not route.results or (guess := route.results.get(_kind_of_call(views[1:]))) is None:
+            target = _empty_like(first)
+            views[0] = _quick_view(target)
+        elif guess is _COPY:
+            copies = route.launch(*views)
+            return None if copies is None else tuple(map(_copied, copies))
+        else:
+            target = torch.empty_strided(*guess[:2], dtype=guess[2], device=_CPU)
+            views[0] = _quick_view(target)
     except (RuntimeError, KeyError, TypeError, ValueError):  # no plain storage, or a bad argument
         return None
-    result = None if written is None else route.site.launch(written, *views)
-    if result is None:
+    if views[0] is None or (result := route.launch(*views)) is None:
         return None
     if out is not None:
         torch.autograd.graph.increment_version((out,))
