@@ -111,9 +111,9 @@ def wide() -> Iterator[Case]:
 
 _PEERS = ("numpy", "torch", "jax", "onnx")
 SUITES = {
-    "headline": Suite(headline, _PEERS, 0.04),
+    "headline": Suite(headline, _PEERS, 0.1),
     "rows": Suite(rows, (*_PEERS, "compile", "numexpr"), 0.15),
     "fused": Suite(fused, (*_PEERS, "compile", "numexpr"), 0.15),
     "reductions": Suite(reductions, _PEERS, 0.15),
-    "wide": Suite(wide, _PEERS, 0.015),
+    "wide": Suite(wide, _PEERS, 0.05),
 }

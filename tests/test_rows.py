@@ -180,3 +180,18 @@ def test_a_confident_prediction_keeps_its_tiny_loss_and_gradient():
     dy = np.array([[1, 0]], np.float32)
     for function in (F.softmax, F.log_softmax):
         np.testing.assert_allclose(xact.vjp(function, x)[1](dy)[0], [[tiny, -tiny]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((3, 40_001), 1), ((1, 300_007), 1), ((1001, 70), 0), ((50_001, 2), 0)]
+)
+def test_long_rows_that_wait_in_their_output(shape, axis):
+    x = rng.normal(size=shape)
+    expected = np.exp(np.subtract(*exact_log_softmax(x, axis))).astype(float)
+    strided = np.zeros((shape[0], 3 * shape[1]))[:, ::3]
+    for source, target in ((x, None), (x, strided), (y := x.copy(), y)):
+        np.testing.assert_allclose(F.softmax(source, axis, out=target), expected, rtol=1e-14)
+    # Here the last pass reads the input again, which is also the target.
+    y = x.copy()
+    xact.fuse(lambda x: F.softmax(x, axis) * x)(y, out=y)
+    np.testing.assert_allclose(y, expected * x, rtol=1e-14)

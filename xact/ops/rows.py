@@ -27,7 +27,7 @@ from xact.graph.primitives import (
 from xact.ops.exponential import exp, expm1, log1p
 from xact.ops.reductions import count, length, rough_mean, row_mean, squares_about_mean
 
-__all__ = ["cross_entropy", "layer_norm", "log_softmax", "logsumexp", "rms_norm", "softmax"]
+__all__ = ["affine", "cross_entropy", "layer_norm", "log_softmax", "logsumexp", "rms_norm", "softmax"]
 
 
 def _softmax(weigh: Formula, x: Node, axes: int) -> Node:
@@ -189,3 +189,4 @@ def _norm(name: str, *, centres: bool) -> Op:
 
 
 layer_norm, rms_norm = _norm("layer_norm", centres=True), _norm("rms_norm", centres=False)
+affine = Op("affine", fma, operands=3)

@@ -27,6 +27,7 @@ class Loop(NamedTuple):
     tile0: int  # a tile's length along dimension 0, or 0 if any will do
     step1: int  # its length along dimension 1 is a multiple of this
     phases: int  # how many times the whole loop runs
+    shared_phases: int  # how many of those are worth sharing among threads
     streams_from: int  # with this many elements, stores bypass the cache
 
 
@@ -115,7 +116,7 @@ def _define_run_loop(module: ir.Module, short_picoseconds: int) -> None:
     n_tasks = job.tiles0 * job.tiles1 * planes.value
     with code.range(0, loop.phases) as phase:
         job.phase = phase
-        with code.either(n_threads.value > 1) as (shared, alone):
+        with code.either((n_threads.value > 1) & (phase < loop.shared_phases)) as (shared, alone):
             with shared:
                 grain = (budget.value // (tile0 * tile1)).at_least(1)
                 code.call("share", job_address, n_tasks, n_threads.value, grain)

@@ -92,8 +92,11 @@ def _row_nest(program: Program, shape: Shape, order: list[int], layouts: list[La
     fills_lanes = n_rows > 2 or (n_rows > 1 and len(batch) > 1 and row.size < _SHORT_ROW)
     across = (rows_interleave and fills_lanes) or (row.size < _SHORT_ROW and n_rows >= 8)
     fits_stash = row.size * (_BLOCK if across else 1) <= STASH_ELEMENTS
-    if across:
-        step1 = _BLOCK if fits_stash else _panel_rows(n_rows, itemsize)
+    if across and fits_stash:
+        step1 = _BLOCK
+    elif across:  # Threads that write to one page prefetch each other's lines.
+        writes_rows = any(node.extent & program.axes for node in program.outputs)
+        step1 = PANEL_BYTES // itemsize if writes_rows else _panel_rows(n_rows, itemsize)
     else:  # Two threads must not write to rows that share cache lines.
         step1 = max(n_rows, 1) if rows_interleave else 1
 
@@ -134,6 +137,8 @@ def _segment_length(row: Dimension, batch: list[Dimension], step1: int) -> int:
     n_tasks = -(-batch[0].size // step1) * math.prod(dimension.size for dimension in batch[1:])
     if n_tasks >= 4 * n_threads or n_tasks % n_threads == 0:
         return row.size
+    # Every segment folds the others' results, which costs as much as a few of its own elements.
+    most = (8 if min(step1, batch[0].size) < _BLOCK else 2) * n_threads
     elements = row.size * min(step1, batch[0].size)
-    n_segments = min(8 * n_threads // n_tasks, elements // _MIN_SEGMENT_ELEMENTS, row.size // _BLOCK)
+    n_segments = min(max(most // n_tasks, 2), elements // _MIN_SEGMENT_ELEMENTS, row.size // _BLOCK)
     return 1 << (-(-row.size // n_segments) - 1).bit_length() if n_segments > 1 else row.size

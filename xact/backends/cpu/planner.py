@@ -89,6 +89,7 @@ def _loop(words: Words, program: Program, nest: Nest, n_operands: int) -> Loop:
     sizes = [dimension.size for dimension in nest.dimensions]
     full_size = [node for node in program.outputs if node.extent & program.axes == program.axes]
     written = sum(node.dtype.itemsize for node in full_size)
+    phases = nest.kernel.n_passes + 1 if nest.scratch_bytes else 1
     is_busy = not program.axes and nest.kernel.picoseconds > _STREAM_UP_TO_PICOSECONDS_A_BYTE * written
     return Loop(
         kernel=nest.kernel.address,
@@ -100,6 +101,7 @@ def _loop(words: Words, program: Program, nest: Nest, n_operands: int) -> Loop:
         picoseconds=nest.kernel.picoseconds,
         tile0=nest.tile0,
         step1=nest.step1,
-        phases=nest.kernel.n_passes + 1 if nest.scratch_bytes else 1,
+        phases=phases,
+        shared_phases=phases - (phases > 1 and not written),  # else the last only folds the segments
         streams_from=_STREAM_FROM_BYTES // written if written and not is_busy else _NEVER,
     )

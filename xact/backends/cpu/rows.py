@@ -22,6 +22,7 @@ STASH_ELEMENTS = 1 << 14
 PANEL_BYTES = 4096
 _PIECES = 4
 _MAX_STASHED = 2
+_PADDING = 64  # keeps the levels of a tree from sharing a cache set
 
 
 class RowVariant(NamedTuple):
@@ -48,9 +49,10 @@ class RowKernel:
         self.row_memory = {node: self.code.scratch(self.capacity * node.dtype.itemsize) for node in per_row}
         self.level_bytes = (
             self.capacity if variant.across or variant.split else self.narrow.lanes
-        ) * frame.itemsize
+        ) * frame.itemsize + _PADDING
         self.levels = [self.code.scratch(LEVELS * self.level_bytes) for _ in range(crowding)]
         self.stashed_in = self._choose_stashed() if variant.stash else {}
+        self.parked = None if variant.stash else self._choose_parked()
         self.stash = {
             node: self.code.scratch(STASH_ELEMENTS * node.dtype.itemsize) for node in self.stashed_in
         }
@@ -73,6 +75,16 @@ class RowKernel:
         for p in range(self.passes.count + 1):
             computed_in = dict.fromkeys(walk(self.passes.roots(p), new_args), p) | computed_in
         return chosen
+
+    def _choose_parked(self) -> Node | None:
+        """A costly value that waits in the output, if the last pass needs nothing else that varies."""
+        passes, last = self.passes, self.passes.count
+        costly = [node for node, first in self._choose_stashed().items() if first == last - 1]
+        if len(costly) != 1 or [node.dtype for node in passes.roots(last)] != [costly[0].dtype]:
+            return None
+        # The output may be an input, which must then not be read again.
+        reads = self._reads(last, set(costly))
+        return costly[0] if reads.restored and not reads.arrays else None
 
     def emit(self) -> None:
         code, tile, passes = self.code, self.tile, self.passes
@@ -107,7 +119,7 @@ class RowKernel:
         """As many rows as stay in the first-level cache between passes."""
         if not self.variant.across:
             padded = self.size.pieces(self.wide.lanes).at_least(1) * self.wide.lanes
-            return (8192 // self.frame.itemsize // padded).at_least(1).at_most(self.capacity)
+            return (16384 // self.frame.itemsize // padded).at_least(1).at_most(self.capacity)
         if not self.variant.stash:
             return self.code.word(self.capacity)
         padded = self.size.pieces(_PIECES).at_least(1) * _PIECES
@@ -161,24 +173,34 @@ class RowKernel:
                         self._row_start(at, row), count, values[node]
                     )
 
-    def _pass(self, p: int) -> None:
+    def _reads(self, p: int, restored: set[Node]) -> "_Reads":
         passes = self.passes
-        restored = {node for node, first in self.stashed_in.items() if first < p}
 
         def args_of(node: Node) -> Sequence[Node]:
             return value_args(node) if passes.varies(node) and node not in restored else ()
 
         needed = walk(passes.roots(p), args_of)
-        reads = _Reads(
-            arrays=[n for n in needed if n.op == "array" and passes.varies(n) and n not in restored],
+        arrays = (n for n in needed if n.op == "array" and passes.varies(n) and n not in restored)
+        return _Reads(
+            arrays={node: self.frame.position[node] for node in arrays},
             row_values=[n for n in needed if n in self.row_memory],
             indexes=[n for n in needed if n.op == "index" and n not in restored],
             restored=[n for n in needed if n in restored],
         )
-        outputs = range(len(self.frame.inputs), len(self.operands)) if p == passes.count else ()
-        written = [at for at in outputs if passes.varies(self.operands[at])]
-        reductions = passes.reductions[p] if p < passes.count else []
+
+    def _pass(self, p: int) -> None:
+        passes, last = self.passes, self.passes.count
+        outputs = range(len(self.frame.inputs), len(self.operands))
+        varying = {at: self.operands[at] for at in outputs if passes.varies(self.operands[at])}
+        reads = self._reads(p, {node for node, first in self.stashed_in.items() if first < p})
+        written = varying if p == last else {}
+        if self.parked is not None and p == last - 1:
+            written = dict.fromkeys(varying, self.parked)
+        elif self.parked is not None and p == last:
+            reads = self._reads(p, {self.parked})._replace(arrays={self.parked: min(varying)}, restored=[])
+        reductions = passes.reductions[p] if p < last else []
         self.stash_cursor.value = 0
+        self.streaming = self.tile.streaming if self.parked is None else None
         (self._pass_across if self.variant.across else self._pass_along)(p, reads, written, reductions)
 
     def _compute(
@@ -197,9 +219,9 @@ class RowKernel:
                 stash_slot(node).store(values[node])
         self.stash_cursor.value += lowering.lanes
 
-    def _pass_along(self, p: int, reads: "_Reads", written: list[int], reductions: list[Node]) -> None:
+    def _pass_along(self, p: int, reads: "_Reads", written: dict[int, Node], reductions: list[Node]) -> None:
         code, frame, wide, builder = self.code, self.frame, self.wide, self.wide.builder
-        strides = {at: frame.stride(at, 0) for at in (*(frame.position[n] for n in reads.arrays), *written)}
+        strides = {at: frame.stride(at, 0) for at in (*reads.arrays.values(), *written)}
         stops_at_a_hit = len(reductions) == 1 and is_search(reductions[0]) and not self.stashed_in
 
         # Longer steps make the tree's upper levels cheaper.
@@ -208,15 +230,15 @@ class RowKernel:
 
         def body(step: Step) -> None:
             lowering = step.lowering
-            values = of_row[lowering] | {node: step.load(frame.position[node]) for node in reads.arrays}
+            values = of_row[lowering] | {node: step.load(at) for node, at in reads.arrays.items()}
             for node in reads.indexes:
                 lanes = lowering.widen(I64)(list(range(lowering.lanes)))
                 values[node] = builder.add(lowering.splat((first_index + step.index).ir), lanes)
             self._compute(p, reads, values, lowering, step.escape)
             for start, itemsize in upcoming:
                 self._prefetch(start + step.index * itemsize, lowering.lanes * itemsize)
-            for at in written:
-                step.store(at, values[self.operands[at]])
+            for at, node in written.items():
+                step.store(at, values[node])
             for node, reducer in reducers.items():
                 terms = values[node.args[0]]
                 if step.count is not None:
@@ -234,7 +256,7 @@ class RowKernel:
                         )
                     )
 
-        first_index, streaming = self.tile.start0, self.tile.streaming
+        first_index = self.tile.start0
         with code.range(0, self.n_rows) as row:
             runs = {
                 at: Run(self.operands[at].dtype, self._row_start(at, row), stride, at in written)
@@ -248,7 +270,7 @@ class RowKernel:
                 n: row_reducer(wide, n, levels) for n, levels in zip(reductions, self.levels, strict=False)
             }
             with code.loop() as finish_if:
-                emit_steps((tight, wide), runs, self.size, streaming, body)
+                emit_steps((tight, wide), runs, self.size, self.streaming, body)
                 finish_if(code.word(1))
             for node, reducer in reducers.items():
                 self._row_slot(node, row)[1].store(reducer.total(self.size.pieces(wide.lanes)))
@@ -269,29 +291,29 @@ class RowKernel:
         for offset in range(0, n_bytes, 64):
             self.code.intrinsic("llvm.prefetch.p0", VOID, (start + offset).pointer(I8), *to_second_level)
 
-    def _pass_across(self, p: int, reads: "_Reads", written: list[int], reductions: list[Node]) -> None:
+    def _pass_across(self, p: int, reads: "_Reads", written: dict[int, Node], reductions: list[Node]) -> None:
         code, frame, narrow, wide = self.code, self.frame, self.narrow, self.wide
-        moved = [frame.position[node] for node in reads.arrays] + written
+        moved = dict.fromkeys((*reads.arrays.values(), *written))
         trees = [
             (node, Tree(narrow, node), levels) for node, levels in zip(reductions, self.levels, strict=False)
         ]
         n_steps, pieces = self.size.pieces(_PIECES), range(_PIECES)
         # Streaming stores to several places at once are slow unless each fills a cache line.
         fills_lines = all(narrow.lanes * self.operands[at].dtype.itemsize >= 64 for at in written)
-        streaming = self.tile.streaming if fills_lines else None
+        streaming = self.streaming if fills_lines else None
 
         def body(step: Step) -> None:
             values = dict(self.numbers[wide])
-            for node in reads.arrays:
-                values[node] = wide.join([step.load((frame.position[node], piece)) for piece in pieces])
+            for node, at in reads.arrays.items():
+                values[node] = wide.join([step.load((at, piece)) for piece in pieces])
             for node in reads.row_values:
                 slot, address = self._row_slot(node, step.index)
                 values[node] = wide.join([slot.load_whole(address)] * _PIECES)
             for node in reads.indexes:
                 values[node] = wide.join([narrow.splat((self.tile.start0 + index).ir) for index in indexes])
             self._compute(p, reads, values, wide, step.escape)
-            for at in written:
-                for piece, value in enumerate(wide.split(values[self.operands[at]], narrow.lanes)):
+            for at, node in written.items():
+                for piece, value in enumerate(wide.split(values[node], narrow.lanes)):
                     step.store((at, piece), value)
             for node, tree, levels in trees:
                 terms = Variable(code, wide.type_of(node.dtype))
@@ -352,7 +374,8 @@ class RowKernel:
 class _Reads(NamedTuple):
     """What one pass starts from."""
 
-    arrays: list[Node]
+    arrays: dict[Node, int]
+    """The operand that each is loaded from."""
     row_values: list[Node]
     indexes: list[Node]
     restored: list[Node]

@@ -94,6 +94,8 @@ def _norm(op: Op, x: Any, normalized_shape: Any, weight: Any, bias: Any, eps: An
     result = apply(
         op, values if dtype == values.dtype else values.astype(dtype), eps, axis=tuple(range(-len(row), 0))
     )
+    if weight is not None and bias is not None:
+        return apply(ops.affine, result, weight, bias)
     result = result if weight is None else result * weight
     return result if bias is None else result + bias
 
