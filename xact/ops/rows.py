@@ -60,13 +60,11 @@ def _portable_weights(x: Node, top: Node) -> tuple[Node, Value]:
 
 def _log_of_total(weigh: Callable[[Node, Node], tuple[Node, Value]], x: Node, top: Node, axes: int) -> Node:
     (weights, unit), is_top = weigh(x, top), x == top
-    rest = reduce("sum", where(is_top | (x == -np.inf), -0.0, weights), axes) / unit
-    ties = count(is_top, x.dtype, axes)
-    return where((ties == 1) & (rest == 0), rest, log1p(rest + (ties - 1)))
+    rest = reduce("sum", where(is_top, 0, weights), axes) / unit
+    return log1p(rest + (count(is_top, x.dtype, axes) - 1))
 
 
 # log(sum(exp(x - top))) with a small relative error, also where one entry dominates.
-# It is -0.0 if all the other entries are -inf, and +0.0 if they merely underflow.
 log_of_total = Op(
     "log_of_total",
     partial(_log_of_total, approx.exact_weights),
@@ -76,7 +74,10 @@ log_of_total = Op(
 
 
 def _log_of_finite_total(x: Node, top: Node, axes: int) -> Node:
-    return where(abs(top) < np.inf, log_of_total(x, top, axes=axes), np.nan)
+    """-0.0 if all the other entries are -inf, and +0.0 if they merely underflow."""
+    value = log_of_total(x, top, axes=axes)
+    is_alone = reduce("sum", cast(x > -np.inf, signed_type(x.dtype)), axes) == 1
+    return where(abs(top) < np.inf, where(is_alone & (value == 0), -0.0, value), np.nan)
 
 
 def _log_softmax(x: Node, axes: int) -> Node:

@@ -9,19 +9,20 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from xact.backends.cpu.access import Access
+from xact.backends.cpu.carry import Reads, kept_in_output, reads_of, worth_keeping
 from xact.backends.cpu.kernel import Frame
 from xact.backends.cpu.steps import Run, Step, emit_steps
 from xact.backends.cpu.tree import LEVELS, Tree, needs_tree, row_reducer
 from xact.backends.cpu.vector import VectorLowering
 from xact.backends.llvm.code import I8, I32, I64, VOID, Variable, Word
-from xact.backends.llvm.lower import Escape, Values, usual_args, value_args
+from xact.backends.llvm.lower import Escape, Values, value_args
 from xact.backends.passes import Passes, is_search
 from xact.graph.node import Node, walk
 
 STASH_ELEMENTS = 1 << 14
 PANEL_BYTES = 4096
 _PIECES = 4
-_MAX_STASHED = 2
+_PREFETCH_BYTES = 2048
 _PADDING = 64  # keeps the levels of a tree from sharing a cache set
 
 
@@ -51,40 +52,12 @@ class RowKernel:
             self.capacity if variant.across or variant.split else self.narrow.lanes
         ) * frame.itemsize + _PADDING
         self.levels = [self.code.scratch(LEVELS * self.level_bytes) for _ in range(crowding)]
-        self.stashed_in = self._choose_stashed() if variant.stash else {}
-        self.parked = None if variant.stash else self._choose_parked()
+        self.stashed_in = worth_keeping(passes, loads_are_costly=variant.gathered) if variant.stash else {}
+        self.parked = None if variant.stash else kept_in_output(passes, frame.inputs)
         self.stash = {
             node: self.code.scratch(STASH_ELEMENTS * node.dtype.itemsize) for node in self.stashed_in
         }
         self.stash_cursor = self.code.variable(0)
-
-    def _choose_stashed(self) -> dict[Node, int]:
-        """The costly values that more than one pass needs, each with the first such pass."""
-        computed_in: dict[Node, int] = {}
-        chosen: dict[Node, int] = {}
-
-        def varying_args(node: Node) -> list[Node]:
-            return [arg for arg in usual_args(node) if self.passes.varies(arg)]
-
-        def new_args(node: Node) -> list[Node]:
-            is_costly = node in computed_in and (self.variant.gathered or len(walk([node], varying_args)) > 8)
-            if is_costly and node.dtype.kind != "b" and len(chosen) < _MAX_STASHED:
-                chosen[node] = computed_in[node]
-            return [] if node in chosen else varying_args(node)
-
-        for p in range(self.passes.count + 1):
-            computed_in = dict.fromkeys(walk(self.passes.roots(p), new_args), p) | computed_in
-        return chosen
-
-    def _choose_parked(self) -> Node | None:
-        """A costly value that waits in the output, if the last pass needs nothing else that varies."""
-        passes, last = self.passes, self.passes.count
-        costly = [node for node, first in self._choose_stashed().items() if first == last - 1]
-        if len(costly) != 1 or [node.dtype for node in passes.roots(last)] != [costly[0].dtype]:
-            return None
-        # The output may be an input, which must then not be read again.
-        reads = self._reads(last, set(costly))
-        return costly[0] if reads.restored and not reads.arrays else None
 
     def emit(self) -> None:
         code, tile, passes = self.code, self.tile, self.passes
@@ -135,9 +108,8 @@ class RowKernel:
         return self.frame.pointer(operand) + (self.first_row + row) * self.frame.stride(operand, 1)
 
     def _row_slot(self, node: Node, row: Word) -> tuple[Access, Word]:
-        return Access(self.narrow, node.dtype, node.dtype.itemsize), self.row_memory[
-            node
-        ] + row * node.dtype.itemsize
+        itemsize = node.dtype.itemsize
+        return Access(self.narrow, node.dtype, itemsize), self.row_memory[node] + row * itemsize
 
     def _stage(self, level: int) -> None:
         """Compute the once-per-row values that `level` passes have made available."""
@@ -173,38 +145,24 @@ class RowKernel:
                         self._row_start(at, row), count, values[node]
                     )
 
-    def _reads(self, p: int, restored: set[Node]) -> "_Reads":
-        passes = self.passes
-
-        def args_of(node: Node) -> Sequence[Node]:
-            return value_args(node) if passes.varies(node) and node not in restored else ()
-
-        needed = walk(passes.roots(p), args_of)
-        arrays = (n for n in needed if n.op == "array" and passes.varies(n) and n not in restored)
-        return _Reads(
-            arrays={node: self.frame.position[node] for node in arrays},
-            row_values=[n for n in needed if n in self.row_memory],
-            indexes=[n for n in needed if n.op == "index" and n not in restored],
-            restored=[n for n in needed if n in restored],
-        )
-
     def _pass(self, p: int) -> None:
-        passes, last = self.passes, self.passes.count
-        outputs = range(len(self.frame.inputs), len(self.operands))
+        passes, inputs, last = self.passes, self.frame.inputs, self.passes.count
+        outputs = range(len(inputs), len(self.operands))
         varying = {at: self.operands[at] for at in outputs if passes.varies(self.operands[at])}
-        reads = self._reads(p, {node for node, first in self.stashed_in.items() if first < p})
+        reads = reads_of(passes, inputs, p, [node for node, first in self.stashed_in.items() if first < p])
         written = varying if p == last else {}
         if self.parked is not None and p == last - 1:
             written = dict.fromkeys(varying, self.parked)
         elif self.parked is not None and p == last:
-            reads = self._reads(p, {self.parked})._replace(arrays={self.parked: min(varying)}, restored=[])
+            reads = reads_of(passes, inputs, p, [self.parked])
+            reads = reads._replace(arrays={self.parked: min(varying)}, restored=[])
         reductions = passes.reductions[p] if p < last else []
         self.stash_cursor.value = 0
         self.streaming = self.tile.streaming if self.parked is None else None
         (self._pass_across if self.variant.across else self._pass_along)(p, reads, written, reductions)
 
     def _compute(
-        self, p: int, reads: "_Reads", values: Values, lowering: VectorLowering, escape: Escape | None
+        self, p: int, reads: Reads, values: Values, lowering: VectorLowering, escape: Escape | None
     ) -> None:
         """One step of pass `p`, from its loaded inputs."""
 
@@ -219,7 +177,7 @@ class RowKernel:
                 stash_slot(node).store(values[node])
         self.stash_cursor.value += lowering.lanes
 
-    def _pass_along(self, p: int, reads: "_Reads", written: dict[int, Node], reductions: list[Node]) -> None:
+    def _pass_along(self, p: int, reads: Reads, written: dict[int, Node], reductions: list[Node]) -> None:
         code, frame, wide, builder = self.code, self.frame, self.wide, self.wide.builder
         strides = {at: frame.stride(at, 0) for at in (*reads.arrays.values(), *written)}
         stops_at_a_hit = len(reductions) == 1 and is_search(reductions[0]) and not self.stashed_in
@@ -265,7 +223,7 @@ class RowKernel:
             of_row = {
                 it: self.numbers[it] | self._repeated(it, reads.row_values, row) for it in (tight, wide)
             }
-            upcoming = self._upcoming(row) if p == 1 and not self.variant.split else []
+            upcoming = self._upcoming(p, row)
             reducers = {
                 n: row_reducer(wide, n, levels) for n, levels in zip(reductions, self.levels, strict=False)
             }
@@ -278,12 +236,17 @@ class RowKernel:
     def _repeated(self, lowering: VectorLowering, nodes: Sequence[Node], row: Word) -> Values:
         return {n: Access(lowering, n.dtype, 0).load_repeated(self._row_slot(n, row)[1]) for n in nodes}
 
-    def _upcoming(self, row: Word) -> list[tuple[Word, int]]:
-        """The next panel's rows. Later passes find theirs in the cache, so memory would stand idle."""
+    def _upcoming(self, p: int, row: Word) -> list[tuple[Word, int]]:
+        """Where pass `p` starts to prefetch each input, and its item size."""
+        if p == 0 and self.passes.count == 1 and not self.passes.roots(1):
+            rows_ahead, bytes_ahead = self.code.word(0), _PREFETCH_BYTES
+        elif p == 1 and not self.variant.split:  # This row is in the cache, so memory would stand idle.
+            rows_ahead, bytes_ahead = self.panel, 0
+        else:
+            return []
         return [
-            (self._row_start(self.frame.position[node], row + self.panel), node.dtype.itemsize)
-            for node in walk(self.passes.roots(0), value_args)
-            if node.op == "array" and self.passes.varies(node)
+            (self._row_start(at, row + rows_ahead) + bytes_ahead, node.dtype.itemsize)
+            for node, at in reads_of(self.passes, self.frame.inputs, 0).arrays.items()
         ]
 
     def _prefetch(self, start: Word, n_bytes: int) -> None:
@@ -291,7 +254,7 @@ class RowKernel:
         for offset in range(0, n_bytes, 64):
             self.code.intrinsic("llvm.prefetch.p0", VOID, (start + offset).pointer(I8), *to_second_level)
 
-    def _pass_across(self, p: int, reads: "_Reads", written: dict[int, Node], reductions: list[Node]) -> None:
+    def _pass_across(self, p: int, reads: Reads, written: dict[int, Node], reductions: list[Node]) -> None:
         code, frame, narrow, wide = self.code, self.frame, self.narrow, self.wide
         moved = dict.fromkeys((*reads.arrays.values(), *written))
         trees = [
@@ -311,7 +274,8 @@ class RowKernel:
                 values[node] = wide.join([slot.load_whole(address)] * _PIECES)
             for node in reads.indexes:
                 values[node] = wide.join([narrow.splat((self.tile.start0 + index).ir) for index in indexes])
-            self._compute(p, reads, values, wide, step.escape)
+            # Across many rows, a search has a hit in nearly every step.
+            self._compute(p, reads, values, wide, None if any(map(is_search, reductions)) else step.escape)
             for at, node in written.items():
                 for piece, value in enumerate(wide.split(values[node], narrow.lanes)):
                     step.store((at, piece), value)
@@ -369,13 +333,3 @@ class RowKernel:
                         [access.load(self._partial(node, segment, row), count)],
                     )
                 address.store(tree.finish(self.levels[0], stride, self.tile.segments))
-
-
-class _Reads(NamedTuple):
-    """What one pass starts from."""
-
-    arrays: dict[Node, int]
-    """The operand that each is loaded from."""
-    row_values: list[Node]
-    indexes: list[Node]
-    restored: list[Node]

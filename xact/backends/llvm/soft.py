@@ -6,6 +6,11 @@ from xact.dtypes import BFLOAT16, BOOL, FLOAT16, FLOAT32, FLOAT64, HALVES, INT32
 from xact.graph.node import Along, Node
 from xact.graph.primitives import at_most, bitcast, cast, reduce, where
 
+# The primitives whose result is a bfloat16 value if the arguments at these positions are.
+_KEEP_BFLOAT16 = {"where": (1, 2)} | dict.fromkeys(
+    ("negative", "abs", "copysign", "spread", "floor", "ceil", "trunc", "round"), (0,)
+)
+
 
 def soften(node: Node, native: frozenset[str]) -> Node | None:
     """The rewrite for `expand`. `native` names what the target has of "scale", "float16" and "bfloat16"."""
@@ -55,8 +60,20 @@ def _round_to_odd(x: Node) -> Node:
     return bitcast(toward_zero | cast(back != x, UINT32), FLOAT32)
 
 
+def _is_bfloat16(node: Node, depth: int = 6) -> bool:
+    """Whether this float32 is seen to have 16 low bits of zero, and so needs no rounding."""
+    if node.op == "constant":
+        return not np.float32(node.attr).view(UINT32) & 0xFFFF
+    if node.op == "bitcast":
+        return node.args[0].op == "bitwise_left_shift" and node.args[0].args[1].attr == 16
+    sources = _KEEP_BFLOAT16.get(str(node.op))
+    return bool(depth and sources and all(_is_bfloat16(node.args[at], depth - 1) for at in sources))
+
+
 def _to_bfloat16(x: Node) -> Node:
     bits = bitcast(x, UINT32)
+    if _is_bfloat16(x):
+        return bitcast(cast(bits >> 16, UINT16), BFLOAT16)
     rounded = bits + 0x7FFF + ((bits >> 16) & 1)
     return bitcast(cast(where(x != x, 0x7FC00000, rounded) >> 16, UINT16), BFLOAT16)
 
