@@ -195,3 +195,16 @@ def test_long_rows_that_wait_in_their_output(shape, axis):
     y = x.copy()
     xact.fuse(lambda x: F.softmax(x, axis) * x)(y, out=y)
     np.testing.assert_allclose(y, expected * x, rtol=1e-14)
+
+
+@pytest.mark.parametrize("n", [1000, 20_000, 300_007])
+def test_a_pass_that_keeps_values_does_not_stop_at_a_hit(n):
+    @xact.fuse
+    def doubled_if_any_is_large(x):
+        y = xact.exp(x)
+        return xact.where(xact.any(y > 2, axis=-1, keepdims=True), y + y, y)
+
+    x = rng.uniform(-1, 0, (2, n))
+    x[0, 0] = 1
+    out = np.full_like(x, np.nan)
+    np.testing.assert_allclose(doubled_if_any_is_large(x, out=out), np.exp(x) * [[2], [1]], rtol=1e-15)

@@ -180,7 +180,8 @@ class RowKernel:
     def _pass_along(self, p: int, reads: Reads, written: dict[int, Node], reductions: list[Node]) -> None:
         code, frame, wide, builder = self.code, self.frame, self.wide, self.wide.builder
         strides = {at: frame.stride(at, 0) for at in (*reads.arrays.values(), *written)}
-        stops_at_a_hit = len(reductions) == 1 and is_search(reductions[0]) and not self.stashed_in
+        keeps_values = bool(self.stashed_in or written)
+        stops_at_a_hit = len(reductions) == 1 and is_search(reductions[0]) and not keeps_values
 
         # Longer steps make the tree's upper levels cheaper.
         is_doubled = any(map(needs_tree, reductions)) and not frame.target.avx512 and len(frame.usual) < 120
