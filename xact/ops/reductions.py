@@ -94,21 +94,18 @@ def _share_among_ties(op: Op, dy: Node, x: Node, axes: int) -> Node:
     return where(hit, dy / count(hit, x.dtype, axes), 0)
 
 
-max: Op = _reduction(
-    "max",
-    partial(_extreme, "max"),
-    portable=lambda x, axes: reduce("max", x, axes),
-    pullback=lambda dy, x, axes: _share_among_ties(_EXTREMES["max"], dy, x, axes),
-    accepts="biuf",
-)
-min: Op = _reduction(
-    "min",
-    partial(_extreme, "min"),
-    portable=lambda x, axes: reduce("min", x, axes),
-    pullback=lambda dy, x, axes: _share_among_ties(_EXTREMES["min"], dy, x, axes),
-    accepts="biuf",
-)
-_EXTREMES: dict[str, Op] = {"max": max, "min": min}
+def _extreme_op(kind: str) -> Op:
+    op: Op = _reduction(
+        kind,
+        partial(_extreme, kind),
+        portable=partial(reduce, kind),
+        pullback=lambda dy, x, axes: _share_among_ties(op, dy, x, axes),
+        accepts="biuf",
+    )
+    return op
+
+
+max, min = _extreme_op("max"), _extreme_op("min")
 
 
 def _first_extreme(op: Op, x: Node, axes: int) -> Node:

@@ -76,7 +76,7 @@ log_of_total = Op(
 def _log_of_finite_total(x: Node, top: Node, axes: int) -> Node:
     """-0.0 if all the other entries are -inf, and +0.0 if they merely underflow."""
     value = log_of_total(x, top, axes=axes)
-    is_alone = reduce("sum", cast(x > -np.inf, signed_type(x.dtype)), axes) == 1
+    is_alone = count(x > -np.inf, signed_type(x.dtype), axes) == 1
     return where(abs(top) < np.inf, where(is_alone & (value == 0), -0.0, value), np.nan)
 
 

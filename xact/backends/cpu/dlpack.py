@@ -13,6 +13,7 @@ from xact.backends.cpu.capi import (
     builtin_factory,
     capsule_pointer,
     keep_forever,
+    retain,
     word_at,
 )
 from xact.backends.cpu.jit import Compiled
@@ -40,8 +41,7 @@ def viewer(exchange_api: object) -> Callable[[Any], np.ndarray | None]:
     tensor, strides = code.scratch(48), code.scratch(8 * MAX_DIMS)
 
     def give_up() -> None:
-        code.call(address_of("Py_IncRef"), id(None))
-        code.ret(id(None))
+        code.ret(retain(code.word(id(None))))
 
     with code.when(code.call(describe, args[0], tensor, returns=I32) != 0):
         code.call(address_of("PyErr_Clear"))
@@ -56,7 +56,7 @@ def viewer(exchange_api: object) -> Callable[[Any], np.ndarray | None]:
         give_up()
     with code.range(0, ndim) as axis:
         strides[axis] = steps[axis] * (type_word >> 11 & 31)
-    code.call(address_of("Py_IncRef"), descriptor)
+    retain(descriptor)
     layout = ndim, shape, strides, data + offset
     code.ret(code.call(address_of("PyArray_NewFromDescr"), id(np.ndarray), descriptor, *layout, WRITEABLE, 0))
 

@@ -12,7 +12,7 @@ from xact.backends.cpu.driver import Loop
 from xact.backends.cpu.launcher import Header, Kind, Operand
 from xact.backends.cpu.nests import Nest, nest_for
 from xact.backends.loops import Layout, axis_order, dense_layout
-from xact.backends.operands import same_elements, with_kept_axes
+from xact.backends.operands import same_elements, with_kept_axes, without_dropped_axes
 from xact.graph.program import Program, broadcast
 
 Plan = tuple[Any, ...]
@@ -81,8 +81,8 @@ def make_plan(
 
 def _geometry(words: Words, layout: Layout, dropped: int) -> tuple[int, int, int]:
     """The rank, and the addresses of the shape and strides, of an array to allocate."""
-    axes = [axis for axis in range(-len(layout.shape), 0) if not dropped >> ~axis & 1]
-    return len(axes), words.add([layout.shape[a] for a in axes]), words.add([layout.strides[a] for a in axes])
+    shape, strides, _ = without_dropped_axes(layout, dropped)
+    return len(shape), words.add(shape), words.add(strides)
 
 
 def _loop(words: Words, program: Program, nest: Nest, n_operands: int) -> Loop:

@@ -205,15 +205,8 @@ class RowKernel:
                     terms = builder.select(live, terms, wide.constant(reducer.neutral, node.dtype))
                 reducer.add(step.index // lowering.lanes, terms)
                 if stops_at_a_hit:
-                    finish_if(
-                        code.word(
-                            lowering.any_lane(
-                                builder.icmp_unsigned(
-                                    "!=", terms, lowering.constant(reducer.neutral, node.dtype)
-                                )
-                            )
-                        )
-                    )
+                    hits = builder.icmp_unsigned("!=", terms, lowering.constant(reducer.neutral, node.dtype))
+                    finish_if(code.word(lowering.any_lane(hits)))
 
         first_index = self.tile.start0
         with code.range(0, self.n_rows) as row:
