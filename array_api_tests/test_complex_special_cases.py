@@ -93,3 +93,11 @@ def test_the_standards_own(name, z, expected, dtype):
 def test_tanh_at_infinity_keeps_the_sign_of_the_imaginary_part(dtype):
     z = np.array([complex(a, b) for a in (INF, -INF) for b in (1, 2, -1, -2)], dtype)
     np.testing.assert_array_equal(np.signbit(parts(xact.tanh(z))), np.signbit(parts(z)))
+
+
+@pytest.mark.parametrize("dtype", COMPLEXES, ids=str)
+def test_expm1_of_a_zero_has_a_positive_real_part(dtype):
+    z = np.array([complex(a, b) for a in (0.0, -0.0) for b in (0.0, -0.0)], dtype)
+    result = xact.expm1(z)
+    assert not result.any() and not np.signbit(result.real).any()
+    np.testing.assert_array_equal(np.signbit(result.imag), np.signbit(z.imag))

@@ -11,9 +11,10 @@ __all__ = ["exp", "expm1", "log", "log1p"]
 
 
 def _complex_expm1(z: Node) -> Node:
-    """Libraries get exp right at infinities, NaNs and overflow, but not always expm1."""
+    """Libraries get exp right at zeros, infinities, NaNs and overflow, but not always expm1."""
     own = library_call("expm1", z)
-    return where(library_call("isfinite", z, dtype=BOOL) & (own == own), own, library_call("exp", z) - 1)
+    is_ordinary = library_call("isfinite", z, dtype=BOOL) & (z != 0) & (own == own)
+    return where(is_ordinary, own, library_call("exp", z) - 1)
 
 
 exp: Op = Op(
